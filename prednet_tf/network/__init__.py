@@ -1,0 +1,1 @@
+"""The PredNet layer and model, in `keras.ops` alone."""

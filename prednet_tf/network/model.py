@@ -1,0 +1,224 @@
+"""PredNet as a model that trains on clips alone."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops, tree
+
+from prednet_tf.errors import InputError, check_choice
+from prednet_tf.network.circuit import mean_error
+from prednet_tf.network.layer import PredNet, json_bytes
+from prednet_tf.network.pixels import check_shape, scale_pixels
+from prednet_tf.network.pointwise import cap
+from prednet_tf.network.presets import preset_settings
+from prednet_tf.network.state import Activity, Tensor
+
+# Keras's default of 32 would need tens of gigabytes for the KITTI model.
+BATCH_SIZE = 4
+_BATCHES_FOR_MEAN = 8
+MODEL_ARGUMENTS = ("layer_loss_weights", "keep_channels_alive")
+
+
+@keras.saving.register_keras_serializable("prednet_tf")
+class PredNetModel(keras.Model):
+    """Maps channels-last clips to their predicted frames, and brings its own loss.
+
+    The loss is each level's mean E, weighted, and averaged over all steps but the first. For a layer
+    that extrapolates, it is half the mean absolute pixel error over those steps. Both are the original's.
+
+    Args:
+        prednet: The layer. Its output settings, data format and statefulness are ignored.
+        layer_loss_weights: One weight for each level. Defaults to level 0 alone.
+        keep_channels_alive: Whether to stop colour channels from dying behind the predicted frame's relu.
+            The loss's gradient then passes through that relu, and training from fresh weights starts its
+            bias at the data's mean pixel. False trains exactly as the original does.
+    """
+
+    def __init__(
+        self,
+        prednet: PredNet,
+        layer_loss_weights: Sequence[float] | None = None,
+        keep_channels_alive: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.prednet = prednet
+        self.layer_loss_weights = _checked_loss_weights(layer_loss_weights, prednet.architecture.levels)
+        self.keep_channels_alive = keep_channels_alive
+        # Kept between calls, since compiling takes longer than reading.
+        self._reader = functools.lru_cache(4)(functools.partial(_Reader, prednet))
+        self.autocast = False  # the loss needs the pixels at full precision
+        self.built = True
+
+    @classmethod
+    def from_settings(cls, **settings: Any) -> "PredNetModel":
+        """Builds a model from its own arguments and its layer's, mixed."""
+        own = {name: settings.pop(name) for name in MODEL_ARGUMENTS if name in settings}
+        fixed: dict[str, Any] = {
+            "output_mode": "prediction",
+            "return_sequences": True,
+            "data_format": "channels_last",
+        }
+        return cls(PredNet(**{**fixed, **settings}), **own)
+
+    @classmethod
+    def from_preset(cls, name: str, **overrides: Any) -> "PredNetModel":
+        """Builds "kitti", "kitti_lall", or a row of the survey's Table 3 ("pred1" ... "rb7"), untrained."""
+        return cls.from_settings(**preset_settings(name, **overrides))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What `from_settings` needs to build this model again, as JSON values."""
+        return self.prednet.architecture.get_config() | self._own_config()
+
+    def _own_config(self) -> dict[str, Any]:
+        return {
+            "layer_loss_weights": list(self.layer_loss_weights),
+            "keep_channels_alive": self.keep_channels_alive,
+        }
+
+    def call(self, clips: Tensor, training: bool = False) -> Tensor:
+        clips = _accept_clips(clips, self.prednet)
+        if training and clips.shape[1] == 1:
+            raise InputError("Training needs clips of at least 2 frames, since the first is never scored.")
+
+        def read(activity: Activity) -> tuple[Tensor, Tensor]:
+            return ops.cast(activity.units["Ahat0"], "float32"), self._step_loss(activity)
+
+        (predictions, losses), _ = self.prednet.circuit().run(clips, read, unroll=self.prednet.unroll)
+        self.add_loss(ops.mean(losses[:, 1:]))
+        return predictions
+
+    def _step_loss(self, activity: Activity) -> Tensor:
+        """Each clip's loss at one step. E0 is made anew, since only the loss may see through the relu."""
+        architecture = self.prednet.architecture
+        drive = ops.cast(activity.drive, "float32")
+        pixels = drive + ops.stop_gradient(ops.relu(-drive)) if self.keep_channels_alive else ops.relu(drive)
+        excess = cap(pixels, architecture.pixel_max) - activity.frame
+        if architecture.extrap_start_time is not None:
+            return 0.5 * ops.mean(ops.abs(excess), axis=(1, 2, 3))
+        both_signs = architecture.error_activation(excess) + architecture.error_activation(-excess)
+        first, *upper = self.layer_loss_weights
+        loss = 0.5 * first * ops.mean(both_signs, axis=(1, 2, 3))
+        return sum(
+            (weight * mean_error(activity, level) for level, weight in enumerate(upper, 1) if weight), loss
+        )
+
+    def compute_output_spec(self, clips: Any, training: bool = False) -> keras.KerasTensor:
+        return keras.KerasTensor(clips.shape, "float32")
+
+    def features(
+        self, clips: Any, units: Sequence[str], batch_size: int | None = None
+    ) -> dict[str, np.ndarray]:
+        """The activity of units such as "R0" and "E2" at every step, from one pass over the clips."""
+        units = [units] if isinstance(units, str) else list(units)
+        if not units:
+            raise InputError('units must name at least one unit, such as ["R0"].')
+        for unit in units:
+            check_choice("Each unit", unit, self.prednet.architecture.units())
+        return self._reader(tuple(units)).predict(clips, _batch_size(clips, batch_size), verbose=0)
+
+    def start_from_data(self, batches: Iterable[Any]) -> None:
+        """Moves the predicted frame's bias to the mean pixel of the first batches, if the weights are fresh.
+
+        `fit` and `train_on_batch` call this; a custom training loop should too.
+        """
+        if not (self.keep_channels_alive and self.prednet.trainable and self.is_fresh):
+            return
+        sample = [tree.flatten(batch)[0] for batch in itertools.islice(batches, _BATCHES_FOR_MEAN)]
+        means = [ops.mean(_accept_clips(clips, self.prednet), axis=(0, 1, 2, 3)) for clips in sample]
+        if means:
+            self.prednet.named_weights["ahat_0_bias"].assign(ops.mean(ops.stack(means), axis=0))
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether the weights are untrained, which shows in their biases all being zero."""
+        weights = self.prednet.named_weights
+        return not any(weights[name].numpy().any() for name in weights if name.endswith("_bias"))
+
+    def fit(
+        self, x: Any = None, y: Any = None, batch_size: int | None = None, *args: Any, **kwargs: Any
+    ) -> Any:
+        if hasattr(x, "shape"):
+            self.start_from_data([x[:: max(1, len(x) // (BATCH_SIZE * _BATCHES_FOR_MEAN))]])
+        elif isinstance(x, Iterator):
+            first = list(itertools.islice(x, _BATCHES_FOR_MEAN))
+            self.start_from_data(first)
+            x = (batch if isinstance(batch, tuple) else (batch,) for batch in itertools.chain(first, x))
+        else:
+            self.start_from_data(x)
+        return super().fit(x, y, _batch_size(x, batch_size), *args, **kwargs)
+
+    def train_on_batch(self, x: Any, *args: Any, **kwargs: Any) -> Any:
+        self.start_from_data([x])
+        return super().train_on_batch(x, *args, **kwargs)
+
+    def evaluate(
+        self, x: Any = None, y: Any = None, batch_size: int | None = None, *args: Any, **kwargs: Any
+    ) -> Any:
+        return super().evaluate(x, y, _batch_size(x, batch_size), *args, **kwargs)
+
+    def predict(self, x: Any, batch_size: int | None = None, *args: Any, **kwargs: Any) -> np.ndarray:
+        return super().predict(x, _batch_size(x, batch_size), *args, **kwargs)
+
+    def save_own_variables(self, store: Any) -> None:
+        store["settings"] = json_bytes(self._own_config())
+
+    def load_own_variables(self, store: Any) -> None:
+        """Loading weights leaves the loss as it is; the stored settings are for `prednet_tf.load`."""
+
+    def get_config(self) -> dict[str, Any]:
+        layer = keras.saving.serialize_keras_object(self.prednet)
+        return {"name": self.name, "prednet": layer, **self._own_config()}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "PredNetModel":
+        layer = keras.saving.deserialize_keras_object(config["prednet"], custom_objects)
+        return cls(**config | {"prednet": layer})
+
+
+class _Reader(keras.Model):
+    """Gives `features` Keras's batching and compilation on any backend."""
+
+    def __init__(self, prednet: PredNet, units: Sequence[str]) -> None:
+        super().__init__(name="features")
+        self.prednet = prednet
+        self.units = units
+        self.built = True
+
+    def call(self, clips: Tensor) -> dict[str, Tensor]:
+        def read(activity: Activity) -> dict[str, Tensor]:
+            return {unit: ops.cast(activity.units[unit], "float32") for unit in self.units}
+
+        return self.prednet.circuit().run(_accept_clips(clips, self.prednet), read)[0]
+
+
+def _accept_clips(clips: Any, prednet: PredNet) -> Tensor:
+    clips = ops.convert_to_tensor(clips)
+    check_shape(clips.shape, prednet.stack_sizes[0], ["batch", "time"])
+    return ops.cast(scale_pixels(clips), "float32")
+
+
+def _batch_size(data: Any, given: int | None) -> int | None:
+    return BATCH_SIZE if given is None and hasattr(data, "shape") else given
+
+
+def _checked_loss_weights(weights: Sequence[float] | None, levels: int) -> tuple[float, ...]:
+    if weights is None:
+        return (1.0,) + (0.0,) * (levels - 1)
+    values = np.ravel(weights)  # the original holds them as a column
+    if not (
+        values.dtype.kind in "fiu"
+        and len(values) == levels
+        and np.all(np.isfinite(values) & (values >= 0))
+        and values.any()
+    ):
+        raise InputError(
+            f"layer_loss_weights needs {levels} numbers, one for each level, none negative and not all "
+            f"zero; got {weights!r}."
+        )
+    return tuple(map(float, values))

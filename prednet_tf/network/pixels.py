@@ -1,0 +1,41 @@
+"""What counts as a clip, and how its pixels are scaled."""
+
+from collections.abc import Sequence
+
+import keras
+import numpy as np
+from keras import ops
+
+from prednet_tf.errors import InputError
+from prednet_tf.network.state import Tensor
+
+
+def scale_pixels(pixels: Tensor) -> Tensor:
+    """Floats pass as they are; unsigned integers are divided by their type's maximum."""
+    dtype = keras.backend.standardize_dtype(pixels.dtype)
+    if "float" in dtype:
+        return pixels
+    if not dtype.startswith("uint"):
+        raise InputError(
+            f"Pixels must be floats or unsigned integers; got {dtype}, whose range is unclear. "
+            "Convert them to uint8, or to floats from 0 to 1."
+        )
+    return ops.cast(pixels, "float32") / float(np.iinfo(dtype).max)
+
+
+def check_shape(
+    shape: Sequence[int | None], channels: int, leading: Sequence[str], channels_first: bool = False
+) -> None:
+    """Checks the shape of frames whose first axes have the names in `leading`."""
+    shape = tuple(shape)
+    axes = [
+        *leading,
+        *(("channels", "height", "width") if channels_first else ("height", "width", "channels")),
+    ]
+    if len(shape) != len(axes) or 0 in shape:
+        raise InputError(f"Expected a non-empty array of shape ({', '.join(axes)}); got shape {shape}.")
+    if (found := shape[axes.index("channels")]) not in (channels, None):
+        raise InputError(
+            f"This PredNet takes {channels} channels (stack_sizes[0]), but shape {shape}, "
+            f"read as ({', '.join(axes)}), has {found}."
+        )
