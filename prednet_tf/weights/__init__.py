@@ -1,0 +1,1 @@
+"""Weight files in and out, the original's included."""
