@@ -1,0 +1,63 @@
+PYTHON ?= python3
+DATA ?= kitti_data
+PRESET ?= kitti
+
+# One run folder for each data folder and model, so that `evaluate` finds what `train-kitti` wrote.
+VARIANT = $(PRESET)$(if $(CONNECTIVITY),-$(CONNECTIVITY))$(if $(UPSAMPLING),-$(UPSAMPLING))
+RUN ?= runs/$(shell basename $(call path,$(DATA)))/$(VARIANT)
+
+BIN = .venv/bin
+quote = '$(subst ','\'',$(1))'
+path = $(if $(filter ~/%,$(firstword $(1))),~/$(call quote,$(patsubst ~/%,%,$(1))),$(call quote,$(1)))
+flag = $(if $(2),--$(1) $(call quote,$(2)))
+FROM = $(call path,$(or $(WEIGHTS),$(RUN))) $(if $(WEIGHTS),$(call flag,connectivity,$(CONNECTIVITY)))
+EXTRAP_RUN = $(if $(WEIGHTS),runs/$(shell basename $(call path,$(DATA)))/$(shell basename $(call path,$(WEIGHTS))),$(RUN))-extrap
+
+.PHONY: help install demo train-kitti evaluate finetune-extrap data test test-slow lint bench
+
+help: ## List the targets
+	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
+	@echo "Variables: DATA PRESET CONNECTIVITY UPSAMPLING EPOCHS WEIGHTS RUN, and ARGS for the target's own flags"
+
+install: .venv/.installed ## Create .venv and install the package
+
+.venv/.installed: setup.cfg
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+.venv/.installed-dev: .venv/.installed
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@touch $@
+
+demo: install ## Train and evaluate on built-in clips, with no download
+	$(BIN)/prednet demo $(call flag,epochs,$(EPOCHS)) $(ARGS)
+
+data: install
+	@ls $(call path,$(DATA))/X_*.hkl >/dev/null 2>&1 || $(BIN)/prednet download kitti --out $(call path,$(DATA)) || \
+	{ echo "To use a copy, add DATA=/path/to/folder: the folder with X_train.hkl, sources_train.hkl and so on." >&2; exit 1; }
+
+train-kitti: data ## Train on KITTI, downloading it if DATA is missing
+	$(BIN)/prednet train --data $(call path,$(DATA)) --out $(call path,$(RUN)) $(strip $(call flag,preset,$(PRESET)) \
+	$(call flag,connectivity,$(CONNECTIVITY)) $(call flag,upsampling,$(UPSAMPLING)) $(call flag,epochs,$(EPOCHS))) $(ARGS)
+
+evaluate: data ## Score what train-kitti wrote, or WEIGHTS
+	$(BIN)/prednet evaluate $(FROM) --data $(call path,$(DATA)) $(ARGS)
+
+finetune-extrap: data ## Fine-tune what train-kitti wrote, or WEIGHTS, to forecast 5 frames
+	$(BIN)/prednet train --from $(FROM) --data $(call path,$(DATA)) --out $(call path,$(EXTRAP_RUN)) --extrapolate-from 10 $(call flag,epochs,$(EPOCHS)) $(ARGS)
+	@echo Score it with: make evaluate DATA=$(call path,$(DATA)) WEIGHTS=$(call path,$(EXTRAP_RUN))
+
+test: .venv/.installed-dev ## Run the tests
+	$(BIN)/pytest $(ARGS)
+
+test-slow: .venv/.installed-dev ## Run the tests that train for minutes
+	$(BIN)/pytest -m slow $(ARGS)
+
+lint: .venv/.installed-dev ## Check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: install ## Time the package beside the textbook baseline
+	$(BIN)/python -m benchmarks.speed $(ARGS)

@@ -1,0 +1,3 @@
+from prednet_tf.cli.app import main
+
+main()

@@ -1,0 +1,46 @@
+"""The entry point, where a user's mistake becomes a line of text."""
+
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+import typer
+
+from prednet_tf.cli import demo, download, evaluate, info, train
+from prednet_tf.cli.console import tell
+from prednet_tf.errors import InputError
+
+app = typer.Typer(
+    help="PredNet and its variants: train them, score them and look inside. Start with `prednet demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (demo.demo, train.train, evaluate.evaluate, info.info):
+    app.command()(command)
+app.add_typer(download.app, name="download")
+
+
+class _Teller(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage())
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    logger = logging.getLogger("prednet_tf")
+    logger.setLevel(logging.INFO)
+    logger.handlers, logger.propagate = [_Teller()], False
+    warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+    try:
+        app(arguments, prog_name="prednet")
+    except InputError as error:
+        tell(f"Error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        tell(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,71 @@
+"""What commands show: messages, progress bars, and nothing of TensorFlow's start-up."""
+
+import importlib
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import rich.progress
+from rich.console import Console
+
+from prednet_tf.progress import Progress
+
+# Markup is off, so that a file named [red] stays text.
+output = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+_messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def say(result: str) -> None:
+    output.print(_printable(result))
+
+
+def tell(message: str) -> None:
+    _messages.print(_printable(message))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """One bar with the time remaining, on a terminal only. It starts over for each new task."""
+    columns = (
+        rich.progress.TextColumn("{task.description}", markup=False),
+        rich.progress.BarColumn(),
+        rich.progress.TaskProgressColumn(),
+        rich.progress.TimeRemainingColumn(),
+        rich.progress.TextColumn("left"),
+    )
+    with rich.progress.Progress(
+        *columns,
+        console=_messages,
+        transient=True,
+        refresh_per_second=2,
+        speed_estimate_period=300,
+        redirect_stdout=sys.stdout.isatty(),
+        disable=not _messages.is_terminal,
+    ) as bar:
+
+        def update(task: str, done: int, total: int | None) -> None:
+            if bar.tasks and (bar.tasks[0].total != total or done < bar.tasks[0].completed):
+                bar.remove_task(bar.task_ids[0])
+            if not bar.tasks:
+                bar.add_task(task, total=total, completed=done)
+            bar.update(bar.task_ids[0], description=task, completed=done)
+
+        yield update
+
+
+def load_tensorflow() -> None:
+    """Imports TensorFlow without the banner that it writes before it reads its log level."""
+    sys.stderr.flush()
+    stderr = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:  # noqa: PTH123
+            os.dup2(nowhere.fileno(), 2)
+            importlib.import_module("tensorflow").get_logger().setLevel("ERROR")
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)

@@ -1,0 +1,53 @@
+"""`prednet evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from prednet_tf.cli.console import progress_bar, say
+from prednet_tf.cli.options import Connectivity, Data, Kernels, Model, ModelJson, given, open_model, summarize
+
+
+def evaluate(
+    model: Model,
+    data: Data,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="For the report. Default: in the run folder, or under runs/.")
+    ] = None,
+    split: Annotated[str, Option(metavar="train|val|test", help="What to score.")] = "test",
+    window: Annotated[
+        int | None, Option(metavar="N", help="Frames in a window, forecasts included. Default: 10 + horizon.")
+    ] = None,
+    horizon: Annotated[
+        int | None,
+        Option(
+            metavar="N", help="Forecast and score a window's last N frames. Default: 0; 5 if fine-tuned so."
+        ),
+    ] = None,
+    batch_size: Annotated[int, Option(metavar="N", min=1, help="Windows predicted at a time.")] = 4,
+    model_json: ModelJson = None,
+    kernels: Kernels = None,
+    connectivity: Connectivity = None,
+) -> None:
+    """Score a model beside copying the last frame, and write a report."""
+    from prednet_tf.data import Split
+
+    frames = Split(data, split)
+    loaded = open_model(model, model_json, kernels, **given(connectivity=connectivity))
+    out = out or (model if model.is_dir() else Path("runs", model.stem)) / "evaluation"
+    out.mkdir(parents=True, exist_ok=True)
+
+    from prednet_tf.analysis import evaluation
+    from prednet_tf.report.page import write_report
+    from prednet_tf.report.plots import LABELS
+
+    with progress_bar() as progress:
+        result = evaluation.evaluate(loaded, frames, window, horizon, batch_size, progress)
+    facts = {"Model": f"{model}: {summarize(loaded)}", "Data": str(data)}
+    page = write_report(out, result, facts)
+    say(f"Scored {result.describe()}")
+    say(" " * 10 + "".join(f"{label:>11}" for label in LABELS.values()))
+    for key, name in (("model", "Model"), ("copy_last", "Copy-last")):
+        say(f"{name:10}" + "".join(f"{result.scores[key][metric]:#11.5g}" for metric in LABELS))
+    say(f"Report: {page}")

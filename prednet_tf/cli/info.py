@@ -1,0 +1,43 @@
+"""`prednet info`."""
+
+import math
+
+from rich import box
+from rich.table import Table
+
+from prednet_tf.cli.console import output, say
+from prednet_tf.cli.options import Connectivity, Kernels, Model, ModelJson, given, open_model, summarize
+
+
+def info(
+    model: Model, model_json: ModelJson = None, kernels: Kernels = None, connectivity: Connectivity = None
+) -> None:
+    """Show a model's levels, links and parameter counts."""
+    loaded = open_model(model, model_json, kernels, **given(connectivity=connectivity))
+    architecture = loaded.prednet.architecture
+    wiring = architecture.connectivity
+    counts = [0] * architecture.levels
+    for name, shape in architecture.weight_shapes().items():
+        role, index, _ = name.rsplit("_", 2)
+        counts[int(index) + (role == "a")] += math.prod(shape)  # a_l makes A_(l+1)
+
+    table = Table("Level", "Scale", "A", "R", "Target", "R reads", "Loss", "Parameters", box=box.SIMPLE_HEAD)
+    for level, count in enumerate(counts):
+        reads = f"E{level}(t-1)"
+        if architecture.feedback_channels(level):
+            reads += f", {wiring.feedback}{level + 1}({'t' if wiring.feedback == 'R' else 't-1'})"
+        table.add_row(
+            str(level),
+            f"1/{2**level}",
+            *(str(architecture.channels(kind, level)) for kind in "AR"),
+            f"{wiring.source}{level - 1}(t)" if level else "frame",
+            reads,
+            f"{loaded.layer_loss_weights[level]:g}",
+            f"{count:,}",
+        )
+    say(f"{model}: {summarize(loaded)}.")
+    output.print(table, soft_wrap=False)
+    shown = {"stack_sizes", "R_stack_sizes", "connectivity", "cell", "upsampling", "layer_loss_weights"}
+    for name, value in loaded.settings.items():
+        if name not in shown:
+            say(f"{name}: {value}")

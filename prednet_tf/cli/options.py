@@ -1,0 +1,57 @@
+"""Arguments that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+from prednet_tf.cli.console import load_tensorflow
+
+if TYPE_CHECKING:
+    from prednet_tf.network.model import PredNetModel
+
+Model = Annotated[
+    Path, Argument(metavar="MODEL", help="A run folder or a weights file, ours or the original's.")
+]
+Data = Annotated[Path, Option(metavar="DIR", help="A data folder.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already there.")]
+ModelJson = Annotated[Path | None, Option(metavar="FILE", help="The JSON that describes a weights file.")]
+Kernels = Annotated[
+    str | None,
+    Option(metavar="tensorflow|theano", help="How a file's kernels are oriented, whatever it says."),
+]
+Connectivity = Annotated[str | None, Option(metavar="lotter|rbp|hybrid", help="How the levels are wired.")]
+
+
+def numbers(kind: Callable[[str], Any], help: str) -> Any:
+    """An option that takes numbers with commas between them."""
+
+    def parse(text: str) -> tuple[Any, ...]:
+        try:
+            return tuple(map(kind, text.strip("()[]").replace(",", " ").split()))
+        except ValueError:
+            wanted = "whole numbers" if kind is int else "numbers"
+            raise BadParameter(f"needs {wanted} with commas between them; got {text!r}.") from None
+
+    return Option(parser=parse, metavar="N,N,...", help=help)
+
+
+def given(**settings: Any) -> dict[str, Any]:
+    """The settings whose flags were passed."""
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def open_model(path: Path, model_json: Path | None, kernels: str | None, **overrides: Any) -> "PredNetModel":
+    load_tensorflow()
+    from prednet_tf.weights.loading import load
+
+    return load(path, config=model_json, kernels=kernels, **overrides)
+
+
+def summarize(model: "PredNetModel") -> str:
+    settings = model.settings
+    return (
+        f"{len(settings['stack_sizes'])} levels, {settings['connectivity']} connectivity, {settings['cell']} "
+        f"cells, {settings['upsampling']} upsampling, {model.count_params():,} parameters"
+    )

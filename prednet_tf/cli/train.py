@@ -1,0 +1,140 @@
+"""`prednet train`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import BadParameter, Option
+
+from prednet_tf.cli.console import load_tensorflow, say
+from prednet_tf.cli.options import (
+    Connectivity,
+    Data,
+    Kernels,
+    ModelJson,
+    given,
+    numbers,
+    open_model,
+    summarize,
+)
+from prednet_tf.errors import InputError
+from prednet_tf.network.presets import PRESETS, preset_settings
+from prednet_tf.training.recipes import make_recipe
+
+if TYPE_CHECKING:
+    from prednet_tf.network.model import PredNetModel
+
+
+def _option(help: str, *names: str, metavar: str = "N") -> Any:
+    return Option(*names, metavar=metavar, help=help)
+
+
+def train(
+    data: Data,
+    out: Annotated[Path, _option("The run folder.", metavar="RUN")],
+    preset: Annotated[str | None, _option(f"{', '.join(PRESETS)}. Default: kitti.", metavar="NAME")] = None,
+    connectivity: Connectivity = None,
+    upsampling: Annotated[str | None, _option("Of the feedback.", metavar="nearest|transposed")] = None,
+    cell: Annotated[str | None, _option("The R units' cell.", metavar="lstm|gru")] = None,
+    recipe: Annotated[str, _option("150 epochs, or 20.", metavar="original|survey")] = "original",
+    epochs: Annotated[int | None, _option("Raise it to extend a run. Default: the recipe's.")] = None,
+    steps_per_epoch: Annotated[int | None, _option("Default: 500 windows' worth.")] = None,
+    seed: Annotated[
+        int | None, _option("Fixes the first weights and the order of windows. Default: 0.")
+    ] = None,
+    start: Annotated[Path | None, _option("Start from these weights.", "--from", metavar="MODEL")] = None,
+    extrapolate_from: Annotated[
+        int | None, _option("Feed predictions back from step T.", metavar="T")
+    ] = None,
+    window: Annotated[int | None, _option("Frames in a window. Default: 10, or T + 5.")] = None,
+    batch_size: Annotated[int | None, _option("Default: 4.")] = None,
+    learning_rate: Annotated[float | None, _option("Adam's first rate. Default: 0.001.", metavar="X")] = None,
+    drop_epoch: Annotated[int | None, _option("The rate drops after this many epochs. Default: 75.")] = None,
+    drop_factor: Annotated[float | None, _option("By this factor. Default: 0.1.", metavar="X")] = None,
+    validation_windows: Annotated[int | None, _option("Default: 100.")] = None,
+    stack_sizes: Annotated[Any, numbers(int, "Channels of A at each level, the frames' first.")] = None,
+    r_stack_sizes: Annotated[Any, numbers(int, "Channels of R at each level.")] = None,
+    a_filt_sizes: Annotated[Any, numbers(int, "Filter sizes of A, from level 1 up.")] = None,
+    ahat_filt_sizes: Annotated[Any, numbers(int, "Filter sizes of the predictions.")] = None,
+    r_filt_sizes: Annotated[Any, numbers(int, "Filter sizes of the cells.")] = None,
+    loss_weights: Annotated[Any, numbers(float, "Each level's weight in the loss.")] = None,
+    pixel_max: Annotated[str | None, _option("The cap on predicted pixels.", metavar="X|none")] = None,
+    error_activation: Annotated[str | None, _option("Default: relu.", metavar="NAME")] = None,
+    a_activation: Annotated[str | None, _option("Default: relu.", metavar="NAME")] = None,
+    lstm_activation: Annotated[str | None, _option("Default: tanh.", metavar="NAME")] = None,
+    lstm_inner_activation: Annotated[str | None, _option("Default: hard_sigmoid.", metavar="NAME")] = None,
+    keep_channels_alive: Annotated[
+        bool | None,
+        Option(help="Stop colour channels from dying (the default), or train as the original does."),
+    ] = None,
+    model_json: ModelJson = None,
+    kernels: Kernels = None,
+) -> None:
+    """Train a model, or continue a run that was stopped."""
+    from prednet_tf.data import Split
+
+    if start is not None and preset is not None:
+        raise InputError("--from and --preset both say which model to train. Give one of them.")
+    if start is None and (model_json or kernels):
+        raise InputError("--model-json and --kernels describe the file given to --from, and there is none.")
+    overrides = given(
+        connectivity=connectivity,
+        upsampling=upsampling,
+        cell=cell,
+        extrap_start_time=extrapolate_from,
+        stack_sizes=stack_sizes,
+        R_stack_sizes=r_stack_sizes,
+        A_filt_sizes=a_filt_sizes,
+        Ahat_filt_sizes=ahat_filt_sizes,
+        R_filt_sizes=r_filt_sizes,
+        layer_loss_weights=loss_weights,
+        error_activation=error_activation,
+        A_activation=a_activation,
+        LSTM_activation=lstm_activation,
+        LSTM_inner_activation=lstm_inner_activation,
+        keep_channels_alive=keep_channels_alive,
+    )
+    if pixel_max is not None:
+        overrides["pixel_max"] = _parse_cap(pixel_max)
+    schedule = given(
+        epochs=epochs,
+        steps_per_epoch=steps_per_epoch,
+        seed=seed,
+        window=window,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        drop_epoch=drop_epoch,
+        drop_factor=drop_factor,
+        validation_windows=validation_windows,
+    )
+    channels = Split(data, "train").frame_shape[-1]
+    if start is None:
+        plan = make_recipe(recipe, extrapolate_from, **schedule)
+        model = _fresh_model(preset or "kitti", overrides, channels, plan.seed)
+    else:
+        model = open_model(start, model_json, kernels, **overrides)
+        plan = make_recipe(recipe, model.prednet.extrap_start_time, **schedule)
+
+    from prednet_tf.cli.watch import train_and_show
+
+    say(f"Model: {summarize(model)}.")
+    train_and_show(model, data, out, plan)
+
+
+def _fresh_model(preset: str, overrides: dict[str, Any], channels: int, seed: int) -> "PredNetModel":
+    settings = preset_settings(preset, **overrides)
+    if "stack_sizes" not in overrides:
+        settings["stack_sizes"] = (channels, *settings["stack_sizes"][1:])
+    load_tensorflow()
+    import keras
+
+    from prednet_tf.network.model import PredNetModel
+
+    keras.utils.set_random_seed(seed)
+    return PredNetModel.from_settings(**settings)
+
+
+def _parse_cap(text: str) -> float | None:
+    try:
+        return None if text.lower() == "none" else float(text)
+    except ValueError:
+        raise BadParameter(f"needs a number or 'none'; got {text!r}.", param_hint="--pixel-max") from None

@@ -1,0 +1,74 @@
+"""How long and how fast to train."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from prednet_tf.errors import InputError, check_choice, check_count
+
+WINDOWS_PER_EPOCH = 500
+EXTRAPOLATED_FRAMES = 5
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Training settings for Adam. The defaults are the original's.
+
+    Attributes:
+        epochs: How many times to validate.
+        steps_per_epoch: Batches in an epoch.
+        batch_size: Windows in a batch.
+        window: Frames in a window.
+        learning_rate: The rate at the start.
+        drop_epoch: After this many epochs the rate drops, however many there are in all.
+        drop_factor: What the rate is then multiplied by.
+        validation_windows: How many windows to validate on, spread evenly over the split.
+        seed: Fixes the order of the windows. `prednet train` also draws the first weights with it.
+    """
+
+    epochs: int = 150
+    steps_per_epoch: int = 125
+    batch_size: int = 4
+    window: int = 10
+    learning_rate: float = 1e-3
+    drop_epoch: int = 75
+    drop_factor: float = 0.1
+    validation_windows: int = 100
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("epochs", "steps_per_epoch", "batch_size", "validation_windows"):
+            check_count(name, getattr(self, name))
+        check_count("window", self.window, least=2)
+        check_count("drop_epoch", self.drop_epoch, least=0)
+        if check_count("seed", self.seed, least=0) >= 2**32:
+            raise InputError(f"seed must be below 2**32; got {self.seed}.")
+        for name in ("learning_rate", "drop_factor"):
+            if not 0 < getattr(self, name) < math.inf:
+                raise InputError(f"{name} must be a positive number; got {getattr(self, name)}.")
+
+    def rate(self, epochs_done: int) -> float:
+        return self.learning_rate * (self.drop_factor if epochs_done >= self.drop_epoch else 1)
+
+
+RECIPES: dict[str, dict[str, Any]] = {"original": {}, "survey": {"epochs": 20}}
+
+
+def make_recipe(name: str = "original", extrap_start_time: int | None = None, **overrides: Any) -> Recipe:
+    """A named recipe with some settings replaced.
+
+    As in the original, an epoch is 500 windows, and an extrapolating model's window has 5 more frames
+    than it is shown.
+    """
+    check_choice("recipe", name, RECIPES)
+    settings = RECIPES[name] | overrides
+    batch_size = check_count("batch_size", settings.get("batch_size", Recipe.batch_size))
+    settings.setdefault("steps_per_epoch", math.ceil(WINDOWS_PER_EPOCH / batch_size))
+    if extrap_start_time is not None:
+        settings.setdefault("window", extrap_start_time + EXTRAPOLATED_FRAMES)
+        if not 2 <= extrap_start_time < settings["window"]:
+            raise InputError(
+                f"Extrapolation must start from step 2 on and within the window of {settings['window']} "
+                f"frames; got step {extrap_start_time}. Change --extrapolate-from or --window."
+            )
+    return Recipe(**settings)
