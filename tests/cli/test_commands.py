@@ -1,0 +1,161 @@
+import json
+import re
+import runpy
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from prednet_tf import load
+from prednet_tf.cli.app import main
+from prednet_tf.data import Split
+from prednet_tf.data.folder import FILE_NAMES
+from prednet_tf.data.released import WEIGHT_FILES
+from tests.helpers import REFERENCE
+from tests.server import zipped
+
+ROOT = Path(__file__).parents[2]
+COMMAND = [sys.executable, "-m", "prednet_tf"]
+QUICK = ["--epochs", "1", "--steps-per-epoch", "2", "--validation-windows", "4"]
+
+
+@pytest.fixture
+def prednet(capsys):
+    def run(*arguments, status=0):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert stop.value.code == status, printed.err
+        return printed.out + printed.err
+
+    return run
+
+
+def test_train_evaluate_and_fine_tune(prednet, data, tmp_path):
+    run, tuned = tmp_path / "my [red]run", tmp_path / "tuned"
+    flags = ["--connectivity", "hybrid", "--upsampling", "transposed", "--pixel-max", "none", *QUICK]
+    printed = prednet(
+        "train", "--data", data, "--out", run, "--preset", "rb7", "--loss-weights", "1, 0.5", *flags
+    )
+    assert "my [red]run" in printed
+    assert {"model.h5", "config.json", "history.csv", "loss.png"} <= {path.name for path in run.iterdir()}
+    expected = {"connectivity": "hybrid", "upsampling": "transposed", "layer_loss_weights": [1, 0.5]}
+    assert load(run).settings.items() >= expected.items()
+
+    assert "4 non-overlapping test windows of 10 frames; steps 1 to 9" in prednet(
+        "evaluate", run, "--data", data
+    )
+    report = run / "evaluation"
+    scores = json.loads((report / "scores.json").read_text())
+    mse = scores["model"]["mse"], scores["copy_last"]["mse"]
+    assert (report / "prediction_scores.txt").read_text() == "Model MSE: %f\nPrevious Frame MSE: %f" % mse  # noqa: UP031
+    page = (report / "report.html").read_text()
+    assert f"{mse[0]:.4g}" in page
+    assert "&lt;b&gt;d&lt;/b&gt;" in page and "<b>d" not in page
+    assert set(re.findall(r'(?:src|href)="(\w+):', page)) == {"data"}
+    with Image.open(report / "prediction_plots/plot_3.png") as strip:
+        assert strip.getpixel((70, 22)) == tuple(Split(data, "test").frames[33, 0, 0])
+
+    prednet("train", "--data", data, "--out", tuned, "--from", run, "--extrapolate-from", 10, *QUICK)
+    assert load(tuned).settings == load(run).settings | {"extrap_start_time": 10}
+    assert "5 frames forecast after 10" in prednet("evaluate", tuned, "--data", data, "--out", report)
+    assert len(list((report / "prediction_plots").iterdir())) == 3
+
+
+def test_the_originals_files_are_scored_and_described(prednet, data, tmp_path):
+    printed = prednet("evaluate", REFERENCE / "lotter_theano/weights.hdf5", "--data", data, "--out", tmp_path)
+    assert "flipping" in printed and (tmp_path / "report.html").exists()
+    printed = prednet("info", REFERENCE / "rbp/weights.hdf5")
+    # Level 1 makes A from 3 channels and Ahat from 5, and has four gates over 5 + 6 + 10.
+    count = 3 * (9 * 3 + 1) + 3 * (9 * 5 + 1) + 4 * 5 * (9 * 21 + 1)
+    assert re.search(rf"1 +1/2 +3 +5 +R0\(t\) +E1\(t-1\), E2\(t-1\) +0.4 +{count:,}", printed)
+
+
+def test_downloads(prednet, data, server, tmp_path):
+    server.files["/data.zip"] = zipped({f"kitti/{name}": (data / name).read_bytes() for name in FILE_NAMES})
+    printed = prednet("download", "kitti", "--out", tmp_path / "data", "--from", f"{server.url}/data.zip")
+    assert "CC BY-NC-SA" in printed and "train: 37 frames" in printed
+    case = REFERENCE / "lotter_channels_first"
+    files = {
+        name: case / ("model.json" if name.endswith("json") else "weights.hdf5") for name in WEIGHT_FILES
+    }
+    server.files["/w.zip"] = zipped(
+        {f"model_data_keras2/{name}": path.read_bytes() for name, path in files.items()}
+    )
+    prednet("download", "weights", "--out", tmp_path, "--from", f"{server.url}/w.zip")
+    printed = prednet("info", tmp_path / WEIGHT_FILES[1])
+    assert "3 levels" in printed and "Assumed" not in printed
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--preset", "pred3"], "preset must be one of kitti"),
+        (["--connectivity", "rao"], "lotter, rbp, hybrid; got 'rao'"),
+        (["--stack-sizes", "3,x"], "--stack-sizes"),
+        (["--stack-sizes", "1,4"], "3-channel frames, and the model takes 1"),
+        (["--loss-weights", "1,0"], "needs 4 numbers"),
+        (["--epochs", "0"], "epochs must be"),
+        (["--learning-rate", "nan"], "learning_rate must be"),
+        (["--window", "99"], "no recording as long as a window of 99"),
+        (["--from", "nothing.h5"], "nothing.h5 does not exist"),
+        (["--from", "a", "--preset", "pred1"], "Give one of them"),
+        (["--data", "nowhere"], "X_train.hkl does not exist"),
+    ],
+)
+def test_a_mistake_is_named_and_writes_nothing(prednet, data, tmp_path, flags, message):
+    assert message in prednet("train", "--data", data, "--out", tmp_path / "run", *flags, status=2)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_real_process_shows_one_line_for_a_mistake(tmp_path, monkeypatch):
+    monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL")
+    result = subprocess.run(
+        [*COMMAND, "info", tmp_path / "x.h5"], capture_output=True, text=True, check=False
+    )
+    assert (result.returncode, result.stderr) == (2, f"Error: {tmp_path / 'x.h5'} does not exist.\n")
+
+
+def test_help_and_import_do_not_load_tensorflow():
+    code = "import sys, prednet_tf.cli.app; sys.exit(bool({'tensorflow', 'keras'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_the_same_command_continues_an_interrupted_process(prednet, data, tmp_path, number):
+    flags = ["train", "--data", str(data), "--stack-sizes", "3", "--steps-per-epoch", "20", "--epochs", "4"]
+    with subprocess.Popen([*COMMAND, *flags, "--out", tmp_path / "a"], stdout=subprocess.PIPE) as process:
+        next(line for line in process.stdout if line.startswith(b"Epoch 1/"))
+        process.send_signal(number)
+        process.communicate()
+    assert process.returncode == (130 if number == signal.SIGINT else -9)
+    assert "Continuing" in prednet(*flags, "--out", tmp_path / "a")
+    prednet(*flags, "--out", tmp_path / "b")
+    assert (tmp_path / "a/model.h5").read_bytes() == (tmp_path / "b/model.h5").read_bytes()
+
+
+def test_the_kitti_drivers_follow_one_another(data, tmp_path, monkeypatch):
+    def drive(script, *flags):
+        monkeypatch.setattr(sys, "argv", [script, *flags])
+        with pytest.raises(SystemExit) as stop:
+            runpy.run_path(str(ROOT / "kitti" / script))
+        return stop.value.code
+
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(data, "kitti_data")
+    assert drive("process_kitti.py", "--from", ".") == 2  # no drives there
+    assert drive("kitti_train.py", "--stack-sizes", "3", *QUICK) == 0
+    assert drive("kitti_evaluate.py") == drive("kitti_extrap_finetune.py", *QUICK) == 0
+    assert Path("runs/kitti_data/kitti/evaluation/scores.json").exists()
+    assert load("runs/kitti_data/kitti-extrap").prednet.extrap_start_time == 10
+
+
+@pytest.mark.slow
+def test_the_demo_clearly_beats_copy_last(prednet, tmp_path):
+    assert "report.html" in prednet("demo", "--out", tmp_path)
+    scores = json.loads((tmp_path / "evaluation/scores.json").read_text())
+    assert scores["model"]["mse"] < 0.5 * scores["copy_last"]["mse"]

@@ -1,0 +1,77 @@
+"""One suite for every connectivity x upsampling x cell."""
+
+import itertools
+
+import keras
+import numpy as np
+import pytest
+
+from prednet_tf import Connectivity, PredNetModel, load, save
+from prednet_tf.network.architecture import UPSAMPLINGS
+from prednet_tf.network.cells import CELLS
+from prednet_tf.network.connectivity import CONNECTIVITIES
+from tests import oracle
+from tests.helpers import close, random_clips, randomize
+
+VARIANTS = [*itertools.product(CONNECTIVITIES, UPSAMPLINGS, CELLS), (("E", "E"), "nearest", "lstm")]
+LOSS_WEIGHTS = (1, 0.3, 0.2)
+CLIPS = random_clips(2, 4, 10, 13, 2)  # odd at some levels and even at others
+
+
+@pytest.fixture(params=VARIANTS, ids=str, scope="module")
+def variant(request):
+    return dict(zip(("connectivity", "upsampling", "cell"), request.param, strict=True))
+
+
+@pytest.fixture
+def model(variant):
+    wiring = variant["connectivity"]
+    model = PredNetModel.from_settings(
+        stack_sizes=(2, 3, 4),
+        R_stack_sizes=(3, 5, 2),
+        R_filt_sizes=(3, 2, 3),
+        layer_loss_weights=LOSS_WEIGHTS,
+        keep_channels_alive=False,
+        **variant | {"connectivity": wiring if isinstance(wiring, str) else Connectivity(*wiring)},
+    )
+    return randomize(model)
+
+
+def test_matches_the_oracle(model, variant):
+    expected = oracle.run(model.get_weights(), CLIPS, 3, **variant)
+    for unit, activity in model.features(CLIPS, list(expected)).items():
+        close(activity, expected[unit])
+
+
+def test_output_t_depends_on_earlier_frames_only(model):
+    changed = CLIPS.copy()
+    changed[:, 1] = 1 - changed[:, 1]
+    before, after = np.asarray(model(CLIPS)), np.asarray(model(changed))
+    np.testing.assert_array_equal(before[:, :2], after[:, :2])
+    assert np.abs(before[:, 2] - after[:, 2]).max() > 1e-3
+
+
+def test_survives_saving(model, tmp_path):
+    save(model, tmp_path / "model.h5")
+    model.save(tmp_path / "model.keras")
+    for loaded in (load(tmp_path / "model.h5"), keras.saving.load_model(tmp_path / "model.keras")):
+        assert loaded.settings == model.settings
+        np.testing.assert_array_equal(loaded(CLIPS), model(CLIPS))
+
+
+def test_a_training_step_follows_the_oracles_gradient(model, variant):
+    def oracle_loss(arrays):
+        return oracle.loss(oracle.run(arrays, CLIPS, 3, **variant), LOSS_WEIGHTS)
+
+    start = [array.astype("float64") for array in model.get_weights()]
+    model.compile(optimizer=keras.optimizers.SGD(1.0))
+    close(model.train_on_batch(CLIPS), oracle_loss(start))
+    gradient = [old - new for old, new in zip(start, model.get_weights(), strict=True)]
+    assert all(np.any(part) for part in gradient)
+    rng = np.random.default_rng(1)
+    direction = [rng.normal(size=array.shape) for array in start]
+    up, down = (
+        oracle_loss([a + e * d for a, d in zip(start, direction, strict=True)]) for e in (1e-8, -1e-8)
+    )
+    slope = sum(np.vdot(g, d) for g, d in zip(gradient, direction, strict=True))
+    assert slope == pytest.approx((up - down) / 2e-8, rel=1e-3, abs=1e-5)

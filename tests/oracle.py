@@ -1,0 +1,104 @@
+"""PredNet in plain float64 NumPy, sharing nothing with the package: no fusing, folding or tiling."""
+
+import numpy as np
+
+WIRING = {"lotter": ("E", "R"), "rbp": ("R", "E"), "hybrid": ("R", "R")}
+GATES = {"lstm": "cfio", "gru": "crz"}
+
+
+def relu(x):
+    return np.maximum(x, 0)
+
+
+def hard_sigmoid(x):
+    return np.clip(0.2 * x + 0.5, 0, 1)
+
+
+def convolve(x, kernel, bias):
+    size, (_, height, width, _) = len(kernel), x.shape
+    pad = ((size - 1) // 2, size // 2)
+    x = np.pad(np.asarray(x, "float64"), [(0, 0), pad, pad, (0, 0)])
+    return bias + sum(
+        x[:, i : i + height, j : j + width] @ kernel[i, j] for i in range(size) for j in range(size)
+    )
+
+
+def pool(x):
+    x = np.pad(x, [(0, 0), (0, x.shape[1] % 2), (0, x.shape[2] % 2), (0, 0)], constant_values=-np.inf)
+    return np.max([x[:, i::2, j::2] for i in (0, 1) for j in (0, 1)], axis=0)
+
+
+def upsample(x, weights=None):
+    large = x.repeat(2, axis=1).repeat(2, axis=2).astype("float64")
+    if weights is not None:
+        for i, j in np.ndindex(2, 2):
+            large[:, i::2, j::2] = x @ weights[0][i, j].T + weights[1]
+    return large
+
+
+def convolve_with_feedback(fine, coarse, kernel, bias, upsampler=None):
+    if coarse is None:
+        return convolve(fine, kernel, bias)
+    large = upsample(coarse, upsampler)
+    _, height, width, _ = fine.shape
+    fine = np.pad(fine, [(0, 0), (0, large.shape[1] - height), (0, large.shape[2] - width), (0, 0)])
+    return convolve(np.concatenate([fine, large], axis=-1), kernel, bias)[:, :height, :width]
+
+
+def run(
+    arrays,
+    clips,
+    levels,
+    connectivity="lotter",
+    upsampling="nearest",
+    cell="lstm",
+    pixel_max=1.0,
+    extrap_start_time=None,
+    error_activation=relu,
+    A_activation=relu,
+    LSTM_activation=np.tanh,
+    LSTM_inner_activation=hard_sigmoid,
+):
+    """Every unit at every step, from arrays in the original's order."""
+    source, feedback = WIRING.get(connectivity, connectivity)
+    pairs = iter(zip(arrays[::2], arrays[1::2], strict=True))
+    counts = {"a": levels - 1, "ahat": levels, **dict.fromkeys(GATES[cell], levels)}
+    w = {name: [next(pairs) for _ in range(count)] for name, count in counts.items()}
+    w["up"] = [*pairs, None] if upsampling == "transposed" else [None] * levels
+    batch, _, height, width, _ = clips.shape
+    now, history = {}, []
+    for n, (kernel, _) in enumerate(w["ahat"]):
+        size = (batch, -(-height // 2**n), -(-width // 2**n))
+        now[f"R{n}"] = now[f"C{n}"] = np.zeros((*size, kernel.shape[2]))
+        now[f"E{n}"] = np.zeros((*size, 2 * kernel.shape[3]))
+
+    def drive(gate, n, hidden):
+        fine = np.concatenate([hidden, now[f"E{n}"]], axis=-1)
+        return convolve_with_feedback(fine, now.get(f"{feedback}{n + 1}"), *w[gate][n], w["up"][n])
+
+    for time, frame in enumerate(clips.swapaxes(0, 1)):
+        for n in reversed(range(levels)):
+            h = now[f"R{n}"]
+            if cell == "lstm":
+                i, f, o = (LSTM_inner_activation(drive(gate, n, h)) for gate in "ifo")
+                now[f"C{n}"] = f * now[f"C{n}"] + i * LSTM_activation(drive("c", n, h))
+                now[f"R{n}"] = o * LSTM_activation(now[f"C{n}"])
+            else:
+                z, r = (LSTM_inner_activation(drive(gate, n, h)) for gate in "zr")
+                now[f"R{n}"] = (1 - z) * h + z * LSTM_activation(drive("c", n, r * h))
+        for n in range(levels):
+            ahat = convolve(now[f"R{n}"], *w["ahat"][n])
+            if n == 0:
+                a = now["Ahat0"] if extrap_start_time is not None and time >= extrap_start_time else frame
+                ahat = np.clip(ahat, 0, pixel_max)
+            else:
+                a = pool(A_activation(convolve(now[f"{source}{n - 1}"], *w["a"][n - 1])))
+                ahat = A_activation(ahat)
+            error = np.concatenate([error_activation(ahat - a), error_activation(a - ahat)], axis=-1)
+            now |= {f"A{n}": a, f"Ahat{n}": ahat, f"E{n}": error}
+        history.append(dict(now))
+    return {name: np.stack([step[name] for step in history], axis=1) for name in now if name[0] != "C"}
+
+
+def loss(units, weights):
+    return sum(weight * units[f"E{n}"][:, 1:].mean() for n, weight in enumerate(weights))

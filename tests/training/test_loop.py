@@ -1,0 +1,153 @@
+import csv
+import dataclasses
+import json
+import shutil
+
+import keras
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from prednet_tf import InputError, PredNetModel, load
+from prednet_tf.data import Split, write_folder
+from prednet_tf.training.loop import Watcher, shuffled, train
+from prednet_tf.training.recipes import Recipe, make_recipe
+from tests import oracle
+from tests.helpers import FIXTURES, close
+
+RECIPE = Recipe(epochs=3, steps_per_epoch=4, batch_size=2, window=3, learning_rate=0.01, drop_epoch=2)
+
+
+def fresh(**options):
+    keras.utils.set_random_seed(0)
+    return PredNetModel.from_settings(stack_sizes=(3, 2), **options)
+
+
+def history(run):
+    rows = csv.DictReader((run / "history.csv").read_text().splitlines())
+    return [{key: float(value) for key, value in row.items() if key != "seconds"} for row in rows]
+
+
+def snapshot(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".lock"}
+
+
+class StopAt(Watcher):
+    def __init__(self, step):
+        self.target, self.step = step, 0
+
+    def stepped(self, position):
+        self.step = position.step
+
+    def wants_stop(self):
+        return self.step == self.target
+
+
+@pytest.fixture(scope="module")
+def finished(data, tmp_path_factory):
+    run = tmp_path_factory.mktemp("run")
+    train(fresh(), data, run, RECIPE)
+    return run
+
+
+def test_the_recipes_are_the_papers():
+    original = make_recipe()
+    assert dataclasses.astuple(original)[:4] == (150, 125, 4, 10)
+    assert [original.rate(done) for done in (0, 74, 75)] == pytest.approx([1e-3, 1e-3, 1e-4])
+    assert make_recipe("survey") == dataclasses.replace(original, epochs=20)
+    assert make_recipe(extrap_start_time=10, batch_size=10) == Recipe(
+        window=15, batch_size=10, steps_per_epoch=50
+    )
+    with pytest.raises(InputError, match="--extrapolate-from or --window"):
+        make_recipe(extrap_start_time=10, window=10)
+
+
+@given(st.integers(1, 9), st.integers(0, 30), st.integers(0, 30))
+def test_the_order_visits_every_window_and_can_be_entered_anywhere(windows, first, count):
+    whole = shuffled(np.arange(windows), 7, 0, 60 * windows)
+    assert (np.sort(whole.reshape(-1, windows)) == np.arange(windows)).all()
+    np.testing.assert_array_equal(shuffled(np.arange(windows), 7, first, count), whole[first : first + count])
+
+
+def test_the_history_holds_the_schedule_and_the_true_validation_loss(finished, data):
+    rows = history(finished)
+    assert [row["learning_rate"] for row in rows] == [0.01, 0.01, 0.001]
+    assert rows[-1]["loss"] < rows[0]["loss"]
+    units = oracle.run(load(finished).get_weights(), Split(data, "val").read(range(14), 3), 2)
+    close(min(row["val_loss"] for row in rows), oracle.loss(units, [1]), 1e-6)
+
+
+def test_the_best_weights_are_kept_through_worse_epochs_and_a_restart(data, tmp_path):
+    worsening = dataclasses.replace(RECIPE, epochs=1, drop_epoch=1, drop_factor=300)
+    train(fresh(), data, tmp_path, worsening)
+    best = (tmp_path / "model.h5").read_bytes()
+    train(fresh(), data, tmp_path, dataclasses.replace(worsening, epochs=2))
+    first, second = history(tmp_path)
+    assert second["val_loss"] > first["val_loss"]
+    assert (tmp_path / "model.h5").read_bytes() == best
+
+
+def test_a_stopped_and_extended_run_equals_an_undisturbed_one(finished, data, tmp_path):
+    short = dataclasses.replace(RECIPE, epochs=2)
+    assert train(fresh(), data, tmp_path, short, StopAt(2)).step == 2
+    assert train(fresh(), data, tmp_path, short, StopAt(8)).step == 8  # at an epoch's end, before validation
+    train(fresh(), data, tmp_path, RECIPE)
+    assert history(tmp_path) == history(finished)
+    for name in ("model.h5", "checkpoint.h5"):
+        assert all(
+            map(np.array_equal, load(tmp_path / name).get_weights(), load(finished / name).get_weights())
+        )
+
+
+def test_a_run_folder_of_format_1_continues(data, tmp_path):
+    run = shutil.copytree(FIXTURES / "format-1/run", tmp_path / "run")
+    before = history(run)
+    assert train(fresh(), data, run, RECIPE).step == 12
+    assert history(run)[:1] == before
+    assert history(run)[-1]["val_loss"] < before[0]["val_loss"]
+
+
+def test_another_run_is_refused_with_the_difference_named(finished, data, tmp_path):
+    before = snapshot(finished)
+    with pytest.raises(InputError, match=r"recipe\.seed is 0 there and 1 here"):
+        train(fresh(), data, finished, dataclasses.replace(RECIPE, seed=1))
+    with pytest.raises(InputError, match=r"model\.cell is lstm there and gru here"):
+        train(fresh(cell="gru"), data, finished, RECIPE)
+    with pytest.raises(InputError, match="first_weights is fresh there"):
+        train(load(finished), data, finished, RECIPE)
+    other = [("z", np.zeros((5, 8, 12, 3), "uint8"))]
+    write_folder(tmp_path, {"train": other, "val": other}, (8, 12, 3))
+    with pytest.raises(InputError, match="training_data"):
+        train(fresh(), tmp_path, finished, RECIPE)
+    assert snapshot(finished) == before
+
+
+@pytest.mark.parametrize("name", ["model.h5", "config.json", "history.csv"])
+def test_a_users_own_file_is_never_overwritten(data, tmp_path, name):
+    (tmp_path / name).write_text(json.dumps({"mine": True}))
+    with pytest.raises(InputError, match=f"{name} that is not a run's"):
+        train(fresh(), data, tmp_path, RECIPE)
+    assert snapshot(tmp_path) == {name: b'{"mine": true}'}
+
+
+def test_a_second_trainer_is_refused(data, tmp_path):
+    class Intruder(Watcher):
+        def started(self, position):
+            train(fresh(), data, tmp_path, RECIPE)
+
+    with pytest.raises(InputError, match="Another process"):
+        train(fresh(), data, tmp_path, RECIPE, Intruder())
+
+
+def test_divergence_stops_the_run_and_keeps_the_last_good_files(data, tmp_path):
+    model = fresh(pixel_max=None)
+
+    class Saboteur(Watcher):
+        def finished_epoch(self, position):
+            self.good = snapshot(tmp_path)
+            model.prednet.named_weights["ahat_0_bias"].assign([np.inf] * 3)
+
+    with pytest.raises(InputError, match="diverged at step 4"):
+        train(model, data, tmp_path, RECIPE, watcher := Saboteur())
+    assert snapshot(tmp_path) == watcher.good
