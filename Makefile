@@ -13,7 +13,7 @@ flag = $(if $(2),--$(1) $(call quote,$(2)))
 FROM = $(call path,$(or $(WEIGHTS),$(RUN))) $(if $(WEIGHTS),$(call flag,connectivity,$(CONNECTIVITY)))
 EXTRAP_RUN = $(if $(WEIGHTS),runs/$(shell basename $(call path,$(DATA)))/$(shell basename $(call path,$(WEIGHTS))),$(RUN))-extrap
 
-.PHONY: help install demo train-kitti evaluate finetune-extrap data test test-slow lint bench
+.PHONY: help install demo train-kitti evaluate finetune-extrap data test test-slow lint bench bench-growth
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
@@ -61,3 +61,6 @@ lint: .venv/.installed-dev ## Check style and types
 
 bench: install ## Time the package beside the textbook baseline
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+bench-growth: install ## Measure memory, start-up and streaming
+	$(BIN)/python -m benchmarks.growth $(ARGS)

@@ -13,7 +13,10 @@ from prednet_tf.network.architecture import Architecture
 
 
 class TextbookPredNet(keras.Model):
-    """Supports the LSTM cell and nearest upsampling, with any connectivity and frame size."""
+    """Supports the LSTM cell and nearest upsampling, with any connectivity.
+
+    At an odd size it crops the feedback before the convolution and the package after, so edges differ.
+    """
 
     def __init__(self, architecture: Architecture, layer_loss_weights: tuple[float, ...]) -> None:
         super().__init__()
@@ -56,7 +59,7 @@ class TextbookPredNet(keras.Model):
                         prediction = ops.minimum(prediction, architecture.pixel_max)
                     predictions.append(prediction)
                 else:
-                    target = ops.max_pool(ops.relu(conv[f"a_{n - 1}"](source[n - 1])), 2, padding="same")
+                    target = ops.max_pool(ops.relu(conv[f"a_{n - 1}"](source[n - 1])), 2, 2, "same")
                 E[n] = ops.concatenate(
                     [ops.relu(prediction - target), ops.relu(target - prediction)], axis=-1
                 )

@@ -31,6 +31,7 @@ class _Teller(logging.Handler):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    os.environ["KERAS_BACKEND"] = "tensorflow"  # the commands feed their models with tf.data
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     logger = logging.getLogger("prednet_tf")
     logger.setLevel(logging.INFO)

@@ -6,7 +6,18 @@ from typing import Annotated
 from typer import Option
 
 from prednet_tf.cli.console import progress_bar, say
-from prednet_tf.cli.options import Connectivity, Data, Kernels, Model, ModelJson, given, open_model, summarize
+from prednet_tf.cli.options import (
+    Connectivity,
+    Data,
+    Kernels,
+    Model,
+    ModelJson,
+    Precision,
+    dtype_policy,
+    given,
+    open_model,
+    summarize,
+)
 
 
 def evaluate(
@@ -26,6 +37,7 @@ def evaluate(
         ),
     ] = None,
     batch_size: Annotated[int, Option(metavar="N", min=1, help="Windows predicted at a time.")] = 4,
+    precision: Precision = "float32",
     model_json: ModelJson = None,
     kernels: Kernels = None,
     connectivity: Connectivity = None,
@@ -34,7 +46,9 @@ def evaluate(
     from prednet_tf.data import Split
 
     frames = Split(data, split)
-    loaded = open_model(model, model_json, kernels, **given(connectivity=connectivity))
+    loaded = open_model(
+        model, model_json, kernels, **given(connectivity=connectivity, dtype=dtype_policy(precision))
+    )
     out = out or (model if model.is_dir() else Path("runs", model.stem)) / "evaluation"
     out.mkdir(parents=True, exist_ok=True)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from prednet_tf.cli.console import load_tensorflow
+from prednet_tf.errors import check_choice
 
 if TYPE_CHECKING:
     from prednet_tf.network.model import PredNetModel
@@ -22,6 +23,18 @@ Kernels = Annotated[
     Option(metavar="tensorflow|theano", help="How a file's kernels are oriented, whatever it says."),
 ]
 Connectivity = Annotated[str | None, Option(metavar="lotter|rbp|hybrid", help="How the levels are wired.")]
+Precision = Annotated[
+    str,
+    Option(
+        metavar="float32|bfloat16", help="bfloat16 is faster on hardware that has it; weights stay float32."
+    ),
+]
+_POLICIES = {"float32": "float32", "bfloat16": "mixed_bfloat16"}
+
+
+def dtype_policy(precision: str) -> str:
+    check_choice("--precision", precision, _POLICIES)
+    return _POLICIES[precision]
 
 
 def numbers(kind: Callable[[str], Any], help: str) -> Any:

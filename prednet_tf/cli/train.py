@@ -11,6 +11,8 @@ from prednet_tf.cli.options import (
     Data,
     Kernels,
     ModelJson,
+    Precision,
+    dtype_policy,
     given,
     numbers,
     open_model,
@@ -66,6 +68,10 @@ def train(
         bool | None,
         Option(help="Stop colour channels from dying (the default), or train as the original does."),
     ] = None,
+    precision: Precision = "float32",
+    recompute: Annotated[
+        bool, Option("--recompute", help="Train in less memory, by computing each step twice.")
+    ] = False,
     model_json: ModelJson = None,
     kernels: Kernels = None,
 ) -> None:
@@ -92,6 +98,8 @@ def train(
         LSTM_activation=lstm_activation,
         LSTM_inner_activation=lstm_inner_activation,
         keep_channels_alive=keep_channels_alive,
+        dtype=dtype_policy(precision),
+        recompute=recompute,
     )
     if pixel_max is not None:
         overrides["pixel_max"] = _parse_cap(pixel_max)

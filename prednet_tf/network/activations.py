@@ -1,7 +1,7 @@
 """Activations by name, with the meanings that they had in the original."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 from keras import ops
@@ -12,17 +12,24 @@ from prednet_tf.network.state import Tensor
 Activation = Callable[[Tensor], Tensor]
 
 
+class Parts(NamedTuple):
+    """An activation as gain * core(scale * x + shift)."""
+
+    core: Activation
+    scale: float = 1.0
+    shift: float = 0.0
+    gain: float = 1.0
+
+
 def hard_sigmoid(x: Tensor) -> Tensor:
     """clip(0.2 x + 0.5, 0, 1), as in Keras 2. Keras 3 gives the name to a shallower slope."""
-    scale, shift, rest = split_affine(hard_sigmoid)
-    return rest(x * scale + shift)
+    core, scale, shift, gain = take_apart(hard_sigmoid)
+    return gain * core(scale * x + shift)
 
 
-def split_affine(activation: Activation) -> tuple[float, float, Activation]:
-    """(a, b, g) with activation(x) = g(a x + b). Folded into a kernel, a and b cost no pass over memory."""
-    if activation is hard_sigmoid:
-        return 1.2, 3.0, lambda x: ops.relu6(x) * (1 / 6)
-    return 1.0, 0.0, activation
+def take_apart(activation: Activation) -> Parts:
+    """Folded into a kernel, the scale and the shift cost no pass over memory."""
+    return Parts(ops.relu6, 1.2, 3.0, 1 / 6) if activation is hard_sigmoid else Parts(activation)
 
 
 def _named(name: str) -> Activation | None:

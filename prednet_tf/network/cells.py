@@ -10,7 +10,7 @@ from prednet_tf.errors import InputError
 from prednet_tf.network.activations import Activation
 from prednet_tf.network.state import Tensor
 
-Stage = Callable[[Tensor], Sequence[Tensor]]
+Stage = Callable[[Tensor], Sequence[Any]]
 
 
 class Cell(ABC):
@@ -37,6 +37,8 @@ class Cell(ABC):
 
         Args:
             stages: A function for each group of gates, from a hidden map to the activated gates.
+                A candidate comes as a tensor. Any other gate comes as a function that multiplies by it,
+                which lets training keep one map fewer; `gate(1.0)` is its value.
             hidden: R of the previous step.
             memory: The previous memory, or None.
             activation: `LSTM_activation`.
@@ -61,8 +63,8 @@ class LSTM(Cell):
         self, stages: Sequence[Stage], hidden: Tensor, memory: Tensor | None, activation: Activation
     ) -> tuple[Tensor, Tensor | None]:
         input_gate, forget_gate, output_gate, candidate = stages[0](hidden)
-        memory = forget_gate * memory + input_gate * candidate
-        return output_gate * activation(memory), memory
+        memory = forget_gate(memory) + input_gate(candidate)
+        return output_gate(activation(memory)), memory
 
 
 class GRU(Cell):
@@ -74,8 +76,8 @@ class GRU(Cell):
         self, stages: Sequence[Stage], hidden: Tensor, memory: Tensor | None, activation: Activation
     ) -> tuple[Tensor, Tensor | None]:
         update_gate, reset_gate = stages[0](hidden)
-        (candidate,) = stages[1](reset_gate * hidden)
-        return hidden + update_gate * (candidate - hidden), None
+        (candidate,) = stages[1](reset_gate(hidden))
+        return hidden + update_gate(candidate - hidden), None
 
 
 CELLS: dict[str, type[Cell]] = {"lstm": LSTM, "gru": GRU}

@@ -1,16 +1,17 @@
 """PredNet's equations: the two sweeps of a step, and their repetition over a clip."""
 
+import copy
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from keras import activations, ops, tree
 
-from prednet_tf.network.activations import Activation, split_affine
+from prednet_tf.network.activations import Activation, Parts, take_apart
 from prednet_tf.network.architecture import Architecture
 from prednet_tf.network.convolution import Convolution
+from prednet_tf.network.gradients import cap, max_pool, recomputed
 from prednet_tf.network.loop import blank_sequence, repeat, write_step
-from prednet_tf.network.pointwise import cap, max_pool
 from prednet_tf.network.state import Activity, State, Tensor
 
 
@@ -37,33 +38,59 @@ class Circuit:
             folded = []
             for name in names:
                 kernel, bias = arrays(name, level)
-                scale, shift, _ = self._gate_activation(name)
+                _, scale, shift, _ = self._gate_activation(name)
                 folded.append((kernel * scale, bias * scale + shift))
             upsampler = arrays("up", level) if f"up_{level}_bias" in values else None
             return Convolution(folded, dtype, architecture.feedback_channels(level), upsampler)
 
         self.levels = range(architecture.levels)
-        self._targets = [Convolution([arrays("a", level)], dtype) for level in self.levels[:-1]]
-        self._predictions = [Convolution([arrays("ahat", level)], dtype) for level in self.levels]
-        self._gates = [[gates(names, level) for names in architecture.cell.stages] for level in self.levels]
+        self._convolutions = {
+            **{f"A{n + 1}": Convolution([arrays("a", n)], dtype) for n in self.levels[:-1]},
+            **{f"Ahat{n}": Convolution([arrays("ahat", n)], dtype) for n in self.levels},
+            **{f"{names}{n}": gates(names, n) for n in self.levels for names in architecture.cell.stages},
+        }
 
-    def _gate_activation(self, name: str) -> tuple[float, float, Activation]:
+    def _with_tensors(self, tensors: Mapping[str, Any]) -> "Circuit":
+        """This circuit on copies of its convolutions' tensors, which recomputation needs as arguments."""
+        twin = copy.copy(self)
+        twin._convolutions = {name: copy.copy(each) for name, each in self._convolutions.items()}
+        for name, convolution in twin._convolutions.items():
+            convolution.tensors = tensors[name]
+        return twin
+
+    def _gate_activation(self, name: str) -> Parts:
         architecture = self.architecture
         candidate = name in architecture.cell.candidates
-        return split_affine(architecture.LSTM_activation if candidate else architecture.LSTM_inner_activation)
+        return take_apart(architecture.LSTM_activation if candidate else architecture.LSTM_inner_activation)
 
-    def top_down(self, state: State) -> State:
-        """Updates R and the memory. This half of a step does not see the frame."""
+    def _open_gate(self, name: str, drive: Tensor) -> Any:
+        core, _, _, gain = self._gate_activation(name)
+        value = core(drive)
+
+        def multiply(x: Tensor) -> Tensor:
+            return value * x if gain == 1 else value * x * gain
+
+        if name not in self.architecture.cell.candidates:
+            return multiply
+        return value if gain == 1 else value * gain
+
+    def top_down(self, state: State, zero: bool = False) -> State:
+        """Updates R and the memory, without seeing the frame. `zero` says that the state is all zeros."""
         architecture, cell = self.architecture, self.architecture.cell
         hidden = list(state.representation)
         memory = list(state.memory) or [None] * len(hidden)
         above = {"R": hidden, "E": state.error}[architecture.connectivity.feedback]
+
+        def open_gates(level: int, names: Sequence[str], recurrent: Tensor) -> list[Any]:
+            drives = self._convolutions[f"{names}{level}"](
+                [recurrent, state.error[level]],
+                above[level + 1] if level + 1 in self.levels else None,
+                zero=zero and recurrent is state.representation[level],
+            )
+            return [self._open_gate(name, drive) for name, drive in zip(names, drives, strict=True)]
+
         for level in reversed(self.levels):
-            feedback = above[level + 1] if level + 1 in self.levels else None
-            stages = [
-                partial(self._open_gates, names, convolution, state.error[level], feedback)
-                for names, convolution in zip(cell.stages, self._gates[level], strict=True)
-            ]
+            stages = [partial(open_gates, level, names) for names in cell.stages]
             hidden[level], memory[level] = cell.update(
                 stages, hidden[level], memory[level], architecture.LSTM_activation
             )
@@ -71,41 +98,38 @@ class Circuit:
             representation=tuple(hidden), memory=tuple(memory) if cell.has_memory else (), error=()
         )
 
-    def _open_gates(
-        self, names: Sequence[str], convolution: Convolution, error: Tensor, feedback: Tensor, hidden: Tensor
-    ) -> list[Tensor]:
-        drives = convolution([hidden, error], feedback)
-        return [self._gate_activation(name)[2](drive) for name, drive in zip(names, drives, strict=True)]
+    def predict_frame(self, state: State) -> tuple[Tensor, Tensor]:
+        """The predicted frame after `top_down`, and its value before the relu and the cap."""
+        (drive,) = self._convolutions["Ahat0"]([state.representation[0]])
+        return cap(ops.relu(drive), self.architecture.pixel_max), drive
 
     def bottom_up(self, frame: Tensor, state: State) -> tuple[Activity, State]:
         """Compares each level's prediction with its target, after `top_down`."""
         architecture = self.architecture
+        prediction, frame_drive = self.predict_frame(state)
         target = ops.cast(frame, self.dtype)
         if state.time is not None:
             extrapolating = state.time[:, None, None, None] >= architecture.extrap_start_time
             target = ops.where(extrapolating, state.prediction, target)
-        drives = [self._predictions[level]([state.representation[level]])[0] for level in self.levels]
+            state = state._replace(prediction=prediction, time=state.time + 1)
         units: dict[str, Tensor] = {}
-        for level, drive in enumerate(drives):
-            if level == 0:
-                prediction = cap(ops.relu(drive), architecture.pixel_max)
-            else:
-                prediction = architecture.A_activation(drive)
-                (target,) = self._targets[level - 1](
-                    [units[f"{architecture.connectivity.source}{level - 1}"]]
+        for level, hidden in enumerate(state.representation):
+            if level:
+                prediction = architecture.A_activation(self._convolutions[f"Ahat{level}"]([hidden])[0])
+                source = units[f"{architecture.connectivity.source}{level - 1}"]
+                target = _pool_activated(
+                    architecture.A_activation, self._convolutions[f"A{level}"]([source])[0]
                 )
-                target = _pool_activated(architecture.A_activation, target)
             excess = prediction - target
+            error = architecture.error_activation(ops.concatenate([excess, -excess], axis=-1))
             units |= {
-                f"R{level}": state.representation[level],
+                f"R{level}": hidden,
                 f"A{level}": target,
                 f"Ahat{level}": prediction,
-                f"E{level}": architecture.error_activation(ops.concatenate([excess, -excess], axis=-1)),
+                f"E{level}": error,
             }
-        state = state._replace(error=tuple(units[f"E{level}"] for level in self.levels))
-        if state.time is not None:
-            state = state._replace(prediction=units["Ahat0"], time=state.time + 1)
-        return Activity(units, drives[0], frame), state
+        errors = tuple(units[f"E{level}"] for level in self.levels)
+        return Activity(units, frame_drive, frame), state._replace(error=errors)
 
     def step(self, frame: Tensor, state: State) -> tuple[Activity, State]:
         return self.bottom_up(frame, self.top_down(state))
@@ -118,6 +142,7 @@ class Circuit:
         *,
         every_step: bool = True,
         unroll: bool = False,
+        recompute: bool = False,
     ) -> tuple[Any, State]:
         """Steps through clips, and returns what `read` takes from each step (or the last), and the state.
 
@@ -126,21 +151,26 @@ class Circuit:
         """
         batch, length, height, width, _ = ops.shape(clips)
         if state is None:
-            shared = self.top_down(zero_state(self.architecture, 1, height, width, self.dtype))
-            state = shared.refill([ops.broadcast_to(x, (batch, *ops.shape(x)[1:])) for x in shared.flatten()])
+            shared = self.top_down(zero_state(self.architecture, 1, height, width, self.dtype), zero=True)
+            first = shared.refill([ops.broadcast_to(x, (batch, *ops.shape(x)[1:])) for x in shared.flatten()])
         else:
-            state = self.top_down(state)
-        layout = state
+            first = self.top_down(state)
 
-        def observe(time: Any, state: State, outputs: Any) -> tuple[Any, State]:
-            activity, state = self.bottom_up(ops.take(clips, time, axis=1), state)
+        def sweeps(tensors: Mapping[str, Any], frame: Tensor, carried: list[Tensor]) -> Any:
+            circuit = self._with_tensors(tensors)
+            activity, state = circuit.bottom_up(frame, first.refill(carried))
+            return read(activity), circuit.top_down(state).flatten()
+
+        def record(outputs: Any, time: Any, values: Any) -> Any:
             if not every_step:
-                return read(activity), state
-            return tree.map_structure(lambda xs, x: write_step(xs, time, x), outputs, read(activity)), state
+                return values
+            return tree.map_structure(lambda sequence, x: write_step(sequence, time, x), outputs, values)
 
         def advance(time: Any, carry: Any) -> Any:
-            outputs, state = observe(time, layout.refill(carry[1]), carry[0])
-            return outputs, self.top_down(state).flatten()
+            tensors = {name: convolution.tensors for name, convolution in self._convolutions.items()}
+            arguments = tensors, ops.take(clips, time, axis=1), carry[1]
+            values, carried = recomputed(sweeps, *arguments) if recompute else sweeps(*arguments)
+            return record(carry[0], time, values), carried
 
         blank = {
             name: ops.zeros((batch, *self.architecture.map_shape(*unit, height, width)), self.dtype)
@@ -149,8 +179,9 @@ class Circuit:
         outputs = read(Activity(blank, blank["Ahat0"], clips[:, 0]))
         if every_step:
             outputs = tree.map_structure(lambda x: blank_sequence(x, length), outputs)
-        outputs, tensors = repeat(advance, length - 1, (outputs, state.flatten()), unroll)
-        return observe(length - 1, layout.refill(tensors), outputs)
+        outputs, carried = repeat(advance, length - 1, (outputs, first.flatten()), unroll)
+        activity, last = self.bottom_up(clips[:, -1], first.refill(carried))
+        return record(outputs, length - 1, read(activity)), last
 
 
 def zero_state(architecture: Architecture, batch: Any, height: Any, width: Any, dtype: str) -> State:

@@ -1,84 +1,111 @@
-"""Several convolutions of one input as a single one, with upsampling folded in."""
+"""Several convolutions of one input as a single one, by the fastest method for their shape and device."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
-import keras
 import numpy as np
 from keras import ops
 
+from prednet_tf.network.backend import on_cpu
 from prednet_tf.network.state import Tensor
-from prednet_tf.network.winograd import Winograd, untile
+from prednet_tf.network.winograd import Winograd, crop
+
+Weights = tuple[Tensor, Tensor]  # kernel, bias
+
+# For each type, the largest tile that rounds acceptably, and the measured width from which it pays.
+_WINOGRAD = {
+    "float32": (Winograd(0, 1, -1, 2, -2), 40),
+    "bfloat16": (Winograd(0, 1, -1), 90),
+}
 
 
 class Convolution:
     """SAME convolutions of [*inputs, upsample(coarse)] that never build the upsampled map.
 
-    Kernels are joined and folded here, once a call of the layer, and not once a step.
+    Kernels are joined, folded and transformed here: once a call of the layer, and not once a step.
 
     Args:
         weights: A (kernel, bias) for each result, all of one shape.
         dtype: The type to compute in.
         coarse_channels: How many of the last input channels come at half the resolution.
         upsampler: The (kernel, bias) of a 2x2 `Conv2DTranspose`; None for nearest neighbours.
+
+    Attributes:
+        tensors: All that a call reads besides its arguments.
     """
 
     def __init__(
         self,
-        weights: Sequence[tuple[Tensor, Tensor]],
+        weights: Sequence[Weights],
         dtype: str,
         coarse_channels: int = 0,
-        upsampler: tuple[Tensor, Tensor] | None = None,
+        upsampler: Weights | None = None,
     ) -> None:
         kernels, biases = zip(*weights, strict=True)
-        kernel = ops.concatenate(kernels, axis=-1)
-        size, _, channels, filters = kernel.shape
-        fine_channels = channels - coarse_channels
-        if coarse_channels:
-            kernel, coarse_kernel = ops.split(kernel, [fine_channels], axis=2)
+        size, _, channels, filters = kernels[0].shape
+        channels, filters = channels - coarse_channels, filters * len(kernels)
         self.results = len(kernels)
-        self.bias = ops.cast(ops.reshape(ops.concatenate(biases), (1, 1, 1, filters)), dtype)
-        self.tiled = prefers_winograd(size, fine_channels, filters, dtype)
-        self.tiled_coarse = (
-            self.tiled and upsampler is None and prefers_winograd(size, coarse_channels, filters, dtype)
+        self.tiled = _choose_winograd(size, channels, filters, dtype)
+        self.tiled_coarse = bool(
+            self.tiled and upsampler is None and _choose_winograd(size, coarse_channels, filters, dtype)
         )
-        self.fine = Winograd(kernel) if self.tiled else partial(_direct, ops.cast(kernel, dtype))
-        self.coarse: Callable[[Tensor], Tensor]
-        if self.tiled_coarse:
-            self.coarse = Winograd(coarse_kernel, upsampled=True)
+        fine, coarse = ops.split(ops.concatenate(kernels, axis=-1), [channels], axis=2)
+        tensors = {
+            "bias": ops.reshape(ops.concatenate(biases), (1, 1, 1, filters)),
+            "fine": self.tiled.transform(fine, upsampled=False) if self.tiled else fine,
+        }
+        if self.tiled and self.tiled_coarse:
+            tensors["coarse"] = self.tiled.transform(coarse, upsampled=True)
         elif coarse_channels:
-            self.coarse = partial(_folded, ops.cast(fold_upsampling(coarse_kernel, upsampler), dtype))
+            tensors["coarse"] = _fold_upsampling(coarse, upsampler)
+        self.tensors = {name: ops.cast(tensor, dtype) for name, tensor in tensors.items()}
 
-    def __call__(self, inputs: Sequence[Tensor], coarse: Tensor | None = None) -> list[Tensor]:
-        total = self.fine(ops.concatenate(inputs, axis=-1))
-        if self.tiled_coarse:
-            total += self.coarse(coarse)
-        if self.tiled:
-            total = crop_like(untile(total), inputs[0])
-        total = ops.add(total, self.bias)
+    def __call__(
+        self, inputs: Sequence[Tensor], coarse: Tensor | None = None, zero: bool = False
+    ) -> list[Tensor]:
+        """Returns one map for each kernel. `zero` says that `inputs` are all zeros, and skips their part."""
+        tensors, like = self.tensors, inputs[0]
+        if zero and (coarse is None or not self.tiled_coarse):
+            total = ops.zeros((*ops.shape(like)[:3], tensors["bias"].shape[-1]), like.dtype)
+        elif self.tiled:
+            feedback = (coarse, tensors["coarse"]) if self.tiled_coarse else ()
+            total = crop(self.tiled.convolve([] if zero else inputs, tensors["fine"], *feedback), like)
+        else:
+            fine = ops.concatenate(inputs, axis=-1)
+            total = ops.conv(fine, tensors["fine"], padding="same", data_format="channels_last")
+        # Unlike +, ops.add makes a BiasAdd, which TensorFlow fuses with its neighbours.
+        total = ops.add(total, tensors["bias"])
         if coarse is not None and not self.tiled_coarse:
-            total += crop_like(self.coarse(coarse), total)
-        return ops.split(total, self.results, axis=-1) if self.results > 1 else [total]
+            total += crop(_convolve_folded(coarse, tensors["coarse"]), like)
+        return _split(total, self.results)
 
 
-def prefers_winograd(size: int, channels: int, filters: int, dtype: str) -> bool:
-    """Its savings grow with channels x filters, and the cost of its transforms with their sum."""
-    wide = channels * filters >= 40 * (channels + filters)
-    on_cpu = keras.distribution.list_devices()[0].startswith("cpu")
-    return size == 3 and wide and dtype == "float32" and on_cpu
+def _choose_winograd(size: int, channels: int, filters: int, dtype: str) -> Winograd | None:
+    # A GPU's library makes this choice itself.
+    if size != 3 or dtype not in _WINOGRAD or not on_cpu():
+        return None
+    algorithm, least_width = _WINOGRAD[dtype]
+    # The savings grow with channels x filters, and the cost of the transforms with their sum.
+    return algorithm if channels * filters >= least_width * (channels + filters) else None
 
 
-def _direct(kernel: Tensor, maps: Tensor) -> Tensor:
-    return ops.conv(maps, kernel, padding="same", data_format="channels_last")
-
-
-def _folded(kernel: Tensor, maps: Tensor) -> Tensor:
+def _convolve_folded(maps: Tensor, kernel: Tensor) -> Tensor:
     if kernel.shape[-1] > maps.shape[-1]:  # the upsampler's bias
         maps = ops.concatenate([maps, ops.ones_like(maps[..., :1])], axis=-1)
     return ops.conv_transpose(maps, kernel, strides=2, padding="same", data_format="channels_last")
 
 
-def fold_upsampling(kernel: Tensor, upsampler: tuple[Tensor, Tensor] | None) -> Tensor:
+def _split(maps: Tensor, parts: int) -> list[Tensor]:
+    if parts == 1:
+        return [maps]
+    *size, channels = ops.shape(maps)
+    if channels // parts > 16:
+        return ops.split(maps, parts, axis=-1)
+    # With few channels, one transposition beats copying each pixel's short runs.
+    planes = ops.transpose(ops.reshape(maps, (-1, parts, channels // parts)), (1, 0, 2))
+    return ops.unstack(ops.reshape(planes, (parts, *size, channels // parts)), parts)
+
+
+def _fold_upsampling(kernel: Tensor, upsampler: Weights | None) -> Tensor:
     """The stride-2 transposed kernel that equals upsampling by two and then convolving with `kernel`.
 
     For 3x3 kernels it does 4/9 of the work. An upsampler's bias becomes one more input channel, to be
@@ -96,11 +123,3 @@ def fold_upsampling(kernel: Tensor, upsampler: tuple[Tensor, Tensor] | None) -> 
     weights, bias = upsampler
     weights = ops.concatenate([weights, ops.broadcast_to(bias[:, None], (2, 2, bias.shape[0], 1))], axis=-1)
     return ops.einsum("pdj,qek,pqmi,jkmo->deoi", reach, reach, weights, kernel)
-
-
-def crop_like(maps: Tensor, like: Tensor) -> Tensor:
-    """Drops the extra row and column that upsampling leaves where the level below has an odd size."""
-    if None not in like.shape[1:3] and maps.shape[1:3] == like.shape[1:3]:
-        return maps
-    _, height, width, _ = ops.shape(like)
-    return maps[:, :height, :width]

@@ -1,8 +1,9 @@
 """The PredNet layer: weights, output modes and Keras's conventions around the circuit."""
 
+import dataclasses
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
@@ -50,6 +51,7 @@ class PredNet(keras.layers.Layer):
         stateful: Whether each call continues from the last, until `reset_state()`.
         go_backwards: Whether to read clips from their end.
         unroll: Whether to write out the loop over time, for clips of a fixed length.
+        recompute: Whether the backward pass computes each step again, to train in less memory.
         weights: Arrays to start from, as `set_weights` takes them.
     """
 
@@ -77,6 +79,7 @@ class PredNet(keras.layers.Layer):
         stateful: bool = False,
         go_backwards: bool = False,
         unroll: bool = False,
+        recompute: bool = False,
         weights: Sequence[Any] | None = None,
         **kwargs: Any,
     ) -> None:
@@ -106,6 +109,7 @@ class PredNet(keras.layers.Layer):
         self.stateful = stateful
         self.go_backwards = go_backwards
         self.unroll = unroll
+        self.recompute = recompute
         # The weights fit any frame size, so they need not wait for an input.
         self.named_weights = {
             name: self.add_weight(shape, _initializer(name), name=name, autocast=False)
@@ -143,9 +147,15 @@ class PredNet(keras.layers.Layer):
             for x in zero_state(self.architecture, batch, height, width, self.variable_dtype).flatten()
         ]
 
-    def circuit(self) -> Circuit:
-        """The equations, bound to the present weights."""
-        return Circuit(self.architecture, self.named_weights, self.compute_dtype)
+    def circuit(self, **changes: Any) -> Circuit:
+        """The equations, bound to the present weights, with any of the architecture's settings changed."""
+        return Circuit(
+            dataclasses.replace(self.architecture, **changes), self.named_weights, self.compute_dtype
+        )
+
+    def run(self, clips: Tensor, read: Callable[[Activity], Any], **options: Any) -> tuple[Any, State]:
+        """`Circuit.run` on channels-last floats, with this layer's way of looping."""
+        return self.circuit().run(clips, read, unroll=self.unroll, recompute=self.recompute, **options)
 
     def call(self, clips: Tensor, initial_state: Any = None) -> Any:
         self._geometry(clips.shape)
@@ -157,9 +167,7 @@ class PredNet(keras.layers.Layer):
             state = self._accept_state(initial_state, clips[:, 0])
         elif self.stateful:
             state = self._accept_state([self._outward(x) for x in self.states], clips[:, 0])
-        output, state = self.circuit().run(
-            clips, self._read, state, every_step=self.return_sequences, unroll=self.unroll
-        )
+        output, state = self.run(clips, self._read, state=state, every_step=self.return_sequences)
         if self.stateful:
             for variable, value in zip(self.states, state.flatten(), strict=True):
                 variable.assign(value)
@@ -282,7 +290,7 @@ class PredNet(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         own = ("output_mode", "data_format", "return_sequences", "return_state", "stateful", "go_backwards")
-        settings = {name: getattr(self, name) for name in (*own, "unroll")}
+        settings = {name: getattr(self, name) for name in (*own, "unroll", "recompute")}
         return super().get_config() | self.architecture.get_config() | settings
 
 

@@ -7,10 +7,10 @@ gradient under XLA.
 from collections.abc import Callable
 from typing import Any
 
-import keras
 from keras import ops
 
 from prednet_tf.errors import InputError
+from prednet_tf.network.backend import fori_loop
 from prednet_tf.network.state import Tensor
 
 
@@ -22,15 +22,7 @@ def repeat(body: Callable[[Any, Any], Any], count: Any, carry: Any, unroll: bool
         for time in range(count):
             carry = body(time, carry)
         return carry
-    if keras.backend.backend() != "tensorflow":
-        return ops.fori_loop(0, count, body, carry)
-    # XLA differentiates a loop only if it is told the bound.
-    return ops.while_loop(
-        lambda time, _: time < count,
-        lambda time, carry: (time + 1, body(time, carry)),
-        (0, carry),
-        maximum_iterations=count,
-    )[1]
+    return fori_loop(count, body, carry)
 
 
 def blank_sequence(like: Tensor, length: Any) -> Tensor:
@@ -40,6 +32,8 @@ def blank_sequence(like: Tensor, length: Any) -> Tensor:
 
 
 def write_step(sequence: Tensor, time: Any, value: Tensor) -> Tensor:
-    """`sequence[:, time] = value`, which compiled graphs do in place."""
+    """`sequence[:, time] = value` for a step that is still blank. Compiled graphs do it in place."""
     clips = ops.arange(ops.shape(value)[0], dtype="int32")
-    return ops.scatter_update(sequence, ops.stack([clips, ops.zeros_like(clips) + time], axis=1), value)
+    # Adding, unlike replacing, has a gradient that does not copy the whole sequence at every step.
+    places = ops.stack([clips, ops.zeros_like(clips) + time], axis=1)
+    return ops.scatter_update(sequence, places, value, reduction="add")

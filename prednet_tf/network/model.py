@@ -9,13 +9,15 @@ import keras
 import numpy as np
 from keras import ops, tree
 
-from prednet_tf.errors import InputError, check_choice
+from prednet_tf.errors import InputError, check_choice, check_count
 from prednet_tf.network.circuit import mean_error
+from prednet_tf.network.clip_model import ClipModel
+from prednet_tf.network.gradients import cap
 from prednet_tf.network.layer import PredNet, json_bytes
-from prednet_tf.network.pixels import check_shape, scale_pixels
-from prednet_tf.network.pointwise import cap
 from prednet_tf.network.presets import preset_settings
+from prednet_tf.network.reader import CHUNK, Reader
 from prednet_tf.network.state import Activity, Tensor
+from prednet_tf.network.stream import Stream
 
 # Keras's default of 32 would need tens of gigabytes for the KITTI model.
 BATCH_SIZE = 4
@@ -24,7 +26,7 @@ MODEL_ARGUMENTS = ("layer_loss_weights", "keep_channels_alive")
 
 
 @keras.saving.register_keras_serializable("prednet_tf")
-class PredNetModel(keras.Model):
+class PredNetModel(ClipModel):
     """Maps channels-last clips to their predicted frames, and brings its own loss.
 
     The loss is each level's mean E, weighted, and averaged over all steps but the first. For a layer
@@ -45,14 +47,11 @@ class PredNetModel(keras.Model):
         keep_channels_alive: bool = True,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
-        self.prednet = prednet
+        super().__init__(prednet, **kwargs)
         self.layer_loss_weights = _checked_loss_weights(layer_loss_weights, prednet.architecture.levels)
         self.keep_channels_alive = keep_channels_alive
         # Kept between calls, since compiling takes longer than reading.
-        self._reader = functools.lru_cache(4)(functools.partial(_Reader, prednet))
-        self.autocast = False  # the loss needs the pixels at full precision
-        self.built = True
+        self._reader = functools.lru_cache(4)(functools.partial(Reader, prednet))
 
     @classmethod
     def from_settings(cls, **settings: Any) -> "PredNetModel":
@@ -82,14 +81,12 @@ class PredNetModel(keras.Model):
         }
 
     def call(self, clips: Tensor, training: bool = False) -> Tensor:
-        clips = _accept_clips(clips, self.prednet)
-        if training and clips.shape[1] == 1:
-            raise InputError("Training needs clips of at least 2 frames, since the first is never scored.")
+        clips = self.accept(clips, scored=training)
 
         def read(activity: Activity) -> tuple[Tensor, Tensor]:
             return ops.cast(activity.units["Ahat0"], "float32"), self._step_loss(activity)
 
-        (predictions, losses), _ = self.prednet.circuit().run(clips, read, unroll=self.prednet.unroll)
+        (predictions, losses), _ = self.prednet.run(clips, read)
         self.add_loss(ops.mean(losses[:, 1:]))
         return predictions
 
@@ -112,7 +109,7 @@ class PredNetModel(keras.Model):
         return keras.KerasTensor(clips.shape, "float32")
 
     def features(
-        self, clips: Any, units: Sequence[str], batch_size: int | None = None
+        self, clips: Any, units: Sequence[str], batch_size: int = BATCH_SIZE
     ) -> dict[str, np.ndarray]:
         """The activity of units such as "R0" and "E2" at every step, from one pass over the clips."""
         units = [units] if isinstance(units, str) else list(units)
@@ -120,7 +117,18 @@ class PredNetModel(keras.Model):
             raise InputError('units must name at least one unit, such as ["R0"].')
         for unit in units:
             check_choice("Each unit", unit, self.prednet.architecture.units())
-        return self._reader(tuple(units)).predict(clips, _batch_size(clips, batch_size), verbose=0)
+        reader, batch_size = self._reader(tuple(units)), check_count("batch_size", batch_size)
+        if hasattr(clips, "shape"):
+            return reader.read(clips, batch_size)
+        parts = [reader.read(tree.flatten(batch)[0], batch_size) for batch in clips]
+        return {unit: np.concatenate([part[unit] for part in parts]) for unit in units}
+
+    def stream(self) -> Stream:
+        """Returns an object whose `push(frame)` predicts the following frame.
+
+        It uses the weights as they are now, and every frame given, whatever `extrap_start_time` is.
+        """
+        return Stream(self.prednet.circuit(extrap_start_time=None))
 
     def start_from_data(self, batches: Iterable[Any]) -> None:
         """Moves the predicted frame's bias to the mean pixel of the first batches, if the weights are fresh.
@@ -130,7 +138,7 @@ class PredNetModel(keras.Model):
         if not (self.keep_channels_alive and self.prednet.trainable and self.is_fresh):
             return
         sample = [tree.flatten(batch)[0] for batch in itertools.islice(batches, _BATCHES_FOR_MEAN)]
-        means = [ops.mean(_accept_clips(clips, self.prednet), axis=(0, 1, 2, 3)) for clips in sample]
+        means = [ops.mean(self.accept(clips), axis=(0, 1, 2, 3)) for clips in sample]
         if means:
             self.prednet.named_weights["ahat_0_bias"].assign(ops.mean(ops.stack(means), axis=0))
 
@@ -163,7 +171,12 @@ class PredNetModel(keras.Model):
         return super().evaluate(x, y, _batch_size(x, batch_size), *args, **kwargs)
 
     def predict(self, x: Any, batch_size: int | None = None, *args: Any, **kwargs: Any) -> np.ndarray:
+        if _is_long(x):
+            return self.features(x, ["Ahat0"], batch_size or BATCH_SIZE)["Ahat0"]
         return super().predict(x, _batch_size(x, batch_size), *args, **kwargs)
+
+    def predict_on_batch(self, x: Any) -> np.ndarray:
+        return self.predict(x, len(x)) if _is_long(x) else super().predict_on_batch(x)
 
     def save_own_variables(self, store: Any) -> None:
         store["settings"] = json_bytes(self._own_config())
@@ -181,26 +194,9 @@ class PredNetModel(keras.Model):
         return cls(**config | {"prednet": layer})
 
 
-class _Reader(keras.Model):
-    """Gives `features` Keras's batching and compilation on any backend."""
-
-    def __init__(self, prednet: PredNet, units: Sequence[str]) -> None:
-        super().__init__(name="features")
-        self.prednet = prednet
-        self.units = units
-        self.built = True
-
-    def call(self, clips: Tensor) -> dict[str, Tensor]:
-        def read(activity: Activity) -> dict[str, Tensor]:
-            return {unit: ops.cast(activity.units[unit], "float32") for unit in self.units}
-
-        return self.prednet.circuit().run(_accept_clips(clips, self.prednet), read)[0]
-
-
-def _accept_clips(clips: Any, prednet: PredNet) -> Tensor:
-    clips = ops.convert_to_tensor(clips)
-    check_shape(clips.shape, prednet.stack_sizes[0], ["batch", "time"])
-    return ops.cast(scale_pixels(clips), "float32")
+def _is_long(data: Any) -> bool:
+    shape: Sequence[int] = getattr(data, "shape", ())
+    return len(shape) == 5 and shape[1] > CHUNK
 
 
 def _batch_size(data: Any, given: int | None) -> int | None:

@@ -90,7 +90,14 @@ class _Trainer:
             "validation_data": self.validation.fingerprint(),
             "first_weights": hashlib.sha256(weights).hexdigest()[:16] if weights else "fresh",
         }
-        return {"model": self.model.settings, "recipe": asdict(self.recipe), "inputs": inputs}
+        layer = self.model.prednet
+        execution = {"precision": layer.compute_dtype, "recompute": layer.recompute}
+        return {
+            "model": self.model.settings,
+            "recipe": asdict(self.recipe),
+            "inputs": inputs,
+            "execution": execution,
+        }
 
     def train(self) -> Position:
         model = self.model

@@ -15,7 +15,7 @@ from prednet_tf.files import parse_json, write_json, write_text
 from prednet_tf.weights.loading import RUN_MODEL
 
 FORMAT_VERSION = 1
-_MAY_CHANGE = {"recipe.epochs"}
+_MAY_CHANGE = {"recipe.epochs", "execution.precision", "execution.recompute"}
 
 
 class RunFolder:
@@ -52,7 +52,7 @@ class RunFolder:
         if not (results or self.config.exists()):
             return
         old = parse_json(self.config.read_bytes(), self.config) if self.config.exists() else None
-        if not (isinstance(old, dict) and "format_version" in old and set(config) <= set(old)):
+        if not (isinstance(old, dict) and "format_version" in old and "recipe" in old):
             name = (results or [self.config])[0].name
             raise InputError(f"{self.path} holds a {name} that is not a run's. Choose another --out.")
         if old["format_version"] > FORMAT_VERSION:
@@ -63,7 +63,7 @@ class RunFolder:
             f"{part}.{key} is {old[part].get(key)} there and {value} here"
             for part, settings in config.items()
             for key, value in settings.items()
-            if old[part].get(key) != value and f"{part}.{key}" not in _MAY_CHANGE
+            if f"{part}.{key}" not in _MAY_CHANGE and old[part].get(key) != value
         ]
         if differences:
             raise InputError(

@@ -38,10 +38,15 @@ def prednet(capsys):
 def test_train_evaluate_and_fine_tune(prednet, data, tmp_path):
     run, tuned = tmp_path / "my [red]run", tmp_path / "tuned"
     flags = ["--connectivity", "hybrid", "--upsampling", "transposed", "--pixel-max", "none", *QUICK]
+    flags += ["--recompute", "--precision", "bfloat16"]
     printed = prednet(
         "train", "--data", data, "--out", run, "--preset", "rb7", "--loss-weights", "1, 0.5", *flags
     )
     assert "my [red]run" in printed
+    assert json.loads((run / "config.json").read_text())["execution"] == {
+        "precision": "bfloat16",
+        "recompute": True,
+    }
     assert {"model.h5", "config.json", "history.csv", "loss.png"} <= {path.name for path in run.iterdir()}
     expected = {"connectivity": "hybrid", "upsampling": "transposed", "layer_loss_weights": [1, 0.5]}
     assert load(run).settings.items() >= expected.items()
@@ -99,6 +104,7 @@ def test_downloads(prednet, data, server, tmp_path):
         (["--stack-sizes", "3,x"], "--stack-sizes"),
         (["--stack-sizes", "1,4"], "3-channel frames, and the model takes 1"),
         (["--loss-weights", "1,0"], "needs 4 numbers"),
+        (["--precision", "half"], "float32, bfloat16"),
         (["--epochs", "0"], "epochs must be"),
         (["--learning-rate", "nan"], "learning_rate must be"),
         (["--window", "99"], "no recording as long as a window of 99"),

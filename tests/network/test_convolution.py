@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from prednet_tf.network.convolution import Convolution
-from prednet_tf.network.pointwise import cap, max_pool
+from prednet_tf.network.gradients import cap, max_pool
 from tests import oracle
 from tests.helpers import close
 
@@ -41,7 +41,7 @@ def test_winograd_matches_the_plain_convolution(height, width, coarse_channels, 
 
     def fast(fine, coarse, kernel, bias):
         convolution = Convolution([(kernel, bias)], "float32", coarse_channels)
-        assert (convolution.tiled, convolution.tiled_coarse) == (True, coarse_channels == 96)
+        assert (bool(convolution.tiled), convolution.tiled_coarse) == (True, coarse_channels == 96)
         return convolution([fine], coarse)[0]
 
     def plain(fine, coarse, kernel, bias):
