@@ -1,6 +1,7 @@
 """PredNet and its variants on Keras 3."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 from prednet_tf.errors import InputError
@@ -39,3 +40,7 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+if "keras" in sys.modules:  # then it costs nothing, and Keras's own loaders learn our classes
+    importlib.import_module(f"{__name__}.network.model")

@@ -33,6 +33,7 @@ def kitti(
     """Make a data folder of KITTI frames. The same command resumes."""
     from prednet_tf.data import Split, download, folder, released
     from prednet_tf.data.kitti import LICENCE, RAW_URL, build_from_raw
+    from prednet_tf.data.split import check_folder
 
     check_choice("--source", source, ["processed", "raw"])
     if drives is not None and source != "raw":
@@ -40,10 +41,12 @@ def kitti(
     tell(LICENCE)
     with progress_bar() as progress:
         if source == "raw":
-            chosen = None if drives is None else drives.replace(",", " ").split()
+            chosen = None if drives is None else drives.replace(",", " ").split() or [drives]
             build_from_raw(out, origin or RAW_URL, chosen, overwrite, progress)
         else:
-            download.unpack(origin or released.DATA_URL, folder.FILE_NAMES, out, overwrite, progress)
+            download.unpack(
+                origin or released.DATA_URL, folder.FILE_NAMES, out, overwrite, progress, check_folder
+            )
     for name in folder.SPLITS:
         sources = Split(out, name).sources
         say(f"{name}: {len(sources):,} frames of {len(set(sources))} drives")

@@ -49,7 +49,7 @@ def evaluate(
     loaded = open_model(
         model, model_json, kernels, **given(connectivity=connectivity, dtype=dtype_policy(precision))
     )
-    out = out or (model if model.is_dir() else Path("runs", model.stem)) / "evaluation"
+    out = out or _default_out(model, split=None if split == "test" else split, window=window, horizon=horizon)
     out.mkdir(parents=True, exist_ok=True)
 
     from prednet_tf.analysis import evaluation
@@ -65,3 +65,9 @@ def evaluate(
     for key, name in (("model", "Model"), ("copy_last", "Copy-last")):
         say(f"{name:10}" + "".join(f"{result.scores[key][metric]:#11.5g}" for metric in LABELS))
     say(f"Report: {page}")
+
+
+def _default_out(model: Path, **flags: object) -> Path:
+    """A folder of its own for each model and protocol, so that one report does not replace another."""
+    name = "-".join(["evaluation", *(f"{flag}-{value}" for flag, value in given(**flags).items())])
+    return model / name if model.is_dir() else Path("runs", model.absolute().parent.name, model.stem, name)

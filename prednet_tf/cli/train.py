@@ -82,6 +82,10 @@ def train(
         raise InputError("--from and --preset both say which model to train. Give one of them.")
     if start is None and (model_json or kernels):
         raise InputError("--model-json and --kernels describe the file given to --from, and there is none.")
+    if loss_weights and extrapolate_from is not None:
+        raise InputError(
+            "--extrapolate-from trains on the pixels' error alone, so --loss-weights has no effect."
+        )
     overrides = given(
         connectivity=connectivity,
         upsampling=upsampling,

@@ -1,9 +1,10 @@
 """Resumable downloads of zip archives, and taking known files out of them."""
 
 import hashlib
+import os
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from http import HTTPStatus
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -88,17 +89,34 @@ def safe_members(archive: zipfile.ZipFile, origin: str) -> list[zipfile.ZipInfo]
 
 
 def unpack(
-    origin: str, names: Sequence[str], out: Path, overwrite: bool = False, progress: Progress = silent
+    origin: str,
+    names: Sequence[str],
+    out: Path,
+    overwrite: bool = False,
+    progress: Progress = silent,
+    check: Callable[[Path], None] | None = None,
 ) -> None:
-    """Puts the named files of a zip, at a URL or on disk, into `out`: all of them, or none."""
+    """Puts the named files of a zip, at a URL or on disk, into `out`: all of them, or none.
+
+    `check` sees them in a scratch folder first, and raises if they should not replace anything.
+    """
     with staging(out, names, overwrite) as scratch, explained(origin):
+
+        def extract(archive: Path) -> None:
+            _extract(archive, origin, names, scratch, progress)
+            try:
+                if check:
+                    check(scratch)
+            except InputError as error:
+                raise DownloadError(f"In {origin}, {str(error).replace(f'{scratch}{os.sep}', '')}") from error
+
         if not is_url(origin):
-            _extract(Path(origin), origin, names, scratch, progress)
+            extract(Path(origin))
             return
         partial = out / f".download-{hashlib.sha256(origin.encode()).hexdigest()[:12]}.part"
         fetch(origin, partial, progress)
         try:
-            _extract(partial, origin, names, scratch, progress)
+            extract(partial)
         except (zipfile.BadZipFile, zlib.error, EOFError, DownloadError):
             _discard(partial)  # resuming cannot mend these, unlike a full disk or Ctrl-C
             raise

@@ -1,5 +1,6 @@
 """A data folder: `X_{split}.hkl` and `sources_{split}.hkl` for each split, as in the original."""
 
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from prednet_tf.errors import InputError
 from prednet_tf.files import PathLike
 
 SPLITS = ("train", "val", "test")
+_SCRATCH = ".prednet-staging-"
 Recording = tuple[str, np.ndarray]  # a name, and frames of shape (time, height, width, channels)
 
 
@@ -30,7 +32,9 @@ def staging(out: Path, names: Iterable[str], overwrite: bool) -> Iterator[Path]:
     if not overwrite and (existing := [name for name in names if (out / name).exists()]):
         raise InputError(f"{out} already holds {existing[0]}. Pass --overwrite to replace it.")
     out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as scratch:
+    for leftover in out.glob(f"{_SCRATCH}*"):  # of a process that was killed
+        shutil.rmtree(leftover)
+    with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=out) as scratch:
         yield Path(scratch)
         # Old files go first, so that a kill cannot leave new frames beside old sources.
         for name in names:
@@ -58,9 +62,12 @@ def write_folder(
     """
     if unknown := set(splits) - set(SPLITS):
         raise InputError(f"The splits are {', '.join(SPLITS)}; got {', '.join(sorted(unknown))}.")
+    if np.dtype(dtype).kind not in "uf":
+        raise InputError(f"dtype must be an unsigned integer or a float type; got {dtype}.")
 
     def blocks(split: str, sources: list[str]) -> Iterator[np.ndarray]:
-        for name, frames in splits.get(split, ()):
+        for label, pixels in splits.get(split, ()):
+            name, frames = str(label), np.asarray(pixels)
             if frames.shape[1:] != tuple(frame_shape) or frames.dtype != dtype:
                 raise InputError(
                     f"Recording {name!r} has {frames.dtype} frames of shape {frames.shape[1:]}; "

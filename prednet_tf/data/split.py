@@ -35,6 +35,10 @@ class Split:
                 f"{self.path} must hold unsigned integers or floats of shape (frames, height, width, "
                 f"channels); it holds {found}."
             )
+        if frames.shape[1] in (1, 3) and frames.shape[3] > 4:
+            raise InputError(
+                f"{self.path} has shape {frames.shape}. Store its frames with the channels last."
+            )
         self.sources = hkl.read_labels(sources_path)
         if len(self.sources) != len(frames):
             raise InputError(
@@ -82,6 +86,12 @@ class Split:
         digest = hashlib.sha256(repr((self.frames.shape, self.sources)).encode())
         digest.update(self.read(spread(np.arange(len(self.sources)), 16), 1).tobytes())
         return digest.hexdigest()[:16]
+
+
+def check_folder(folder: Path) -> None:
+    """Raises unless every split opens."""
+    for name in SPLITS:
+        Split(folder, name).frames.file.close()
 
 
 def window_starts(sources: Sequence[str], length: int, overlap: bool) -> np.ndarray:

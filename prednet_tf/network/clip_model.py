@@ -8,7 +8,7 @@ from keras import ops, tree
 
 from prednet_tf.errors import InputError
 from prednet_tf.network.layer import PredNet
-from prednet_tf.network.pixels import check_shape, scale_pixels
+from prednet_tf.network.pixels import check_range, check_shape, scale_pixels
 from prednet_tf.network.state import Tensor
 
 StepFunction = Callable[[Iterable[Any]], Any]
@@ -70,7 +70,9 @@ class ClipModel(keras.Model):
 
         def run(batches: Iterable[Any]) -> Any:
             data = next(iter(batches))
-            self.check(tree.flatten(data)[0], scored)  # the graph cannot see the true shape
+            clips = tree.flatten(data)[0]
+            self.check(clips, scored)  # the graph cannot see the true shape
+            check_range(clips[0, 0], self.prednet.pixel_max)
             specs = tree.map_structure(open_spec, data)
             if (key := repr(specs)) not in graphs:
                 traced = tf.function(lambda data: function([data]), autograph=False)

@@ -83,6 +83,7 @@ class PredNet(keras.layers.Layer):
         weights: Sequence[Any] | None = None,
         **kwargs: Any,
     ) -> None:
+        kwargs.pop("implementation", None)  # in the original's configs, where it has no effect either
         super().__init__(**kwargs)
         self.architecture = Architecture(
             stack_sizes=stack_sizes,
@@ -283,9 +284,18 @@ class PredNet(keras.layers.Layer):
             store[name] = variable.numpy()
 
     def load_own_variables(self, store: Any) -> None:
-        stored = set(store.keys()) - {"architecture"}
-        if different := stored ^ set(self.named_weights):
-            raise InputError(f"The file and the layer do not both have {', '.join(sorted(different))}.")
+        stored, own = set(store.keys()), self.connectivity.serialize()
+        # Two wirings can have arrays of the same shapes. A checkpoint's arrays come without a description.
+        wiring = (
+            json.loads(np.asarray(store["architecture"]).tobytes())["connectivity"]
+            if "architecture" in stored
+            else own
+        )
+        if wiring != own or stored - {"architecture"} != set(self.named_weights):
+            raise InputError(
+                "The stored weights are of another architecture or connectivity than this layer's. "
+                "prednet_tf.load builds the model that they belong to."
+            )
         self.set_weights([np.asarray(store[name]) for name in self.architecture.weight_shapes()])
 
     def get_config(self) -> dict[str, Any]:

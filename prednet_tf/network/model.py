@@ -14,6 +14,7 @@ from prednet_tf.network.circuit import mean_error
 from prednet_tf.network.clip_model import ClipModel
 from prednet_tf.network.gradients import cap
 from prednet_tf.network.layer import PredNet, json_bytes
+from prednet_tf.network.pixels import check_range
 from prednet_tf.network.presets import preset_settings
 from prednet_tf.network.reader import CHUNK, Reader
 from prednet_tf.network.state import Activity, Tensor
@@ -57,12 +58,9 @@ class PredNetModel(ClipModel):
     def from_settings(cls, **settings: Any) -> "PredNetModel":
         """Builds a model from its own arguments and its layer's, mixed."""
         own = {name: settings.pop(name) for name in MODEL_ARGUMENTS if name in settings}
-        fixed: dict[str, Any] = {
-            "output_mode": "prediction",
-            "return_sequences": True,
-            "data_format": "channels_last",
-        }
-        return cls(PredNet(**{**fixed, **settings}), **own)
+        settings = {"output_mode": "prediction", "return_sequences": True, **settings}
+        settings["data_format"] = "channels_last"
+        return cls(PredNet(**settings), **own)
 
     @classmethod
     def from_preset(cls, name: str, **overrides: Any) -> "PredNetModel":
@@ -118,6 +116,7 @@ class PredNetModel(ClipModel):
         for unit in units:
             check_choice("Each unit", unit, self.prednet.architecture.units())
         reader, batch_size = self._reader(tuple(units)), check_count("batch_size", batch_size)
+        clips, _ = _for_keras(clips, batch_size)
         if hasattr(clips, "shape"):
             return reader.read(clips, batch_size)
         parts = [reader.read(tree.flatten(batch)[0], batch_size) for batch in clips]
@@ -140,6 +139,7 @@ class PredNetModel(ClipModel):
         sample = [tree.flatten(batch)[0] for batch in itertools.islice(batches, _BATCHES_FOR_MEAN)]
         means = [ops.mean(self.accept(clips), axis=(0, 1, 2, 3)) for clips in sample]
         if means:
+            check_range(means, self.prednet.pixel_max)
             self.prednet.named_weights["ahat_0_bias"].assign(ops.mean(ops.stack(means), axis=0))
 
     @property
@@ -151,15 +151,30 @@ class PredNetModel(ClipModel):
     def fit(
         self, x: Any = None, y: Any = None, batch_size: int | None = None, *args: Any, **kwargs: Any
     ) -> Any:
+        x, batch_size = _for_keras(x, batch_size)
         if hasattr(x, "shape"):
             self.start_from_data([x[:: max(1, len(x) // (BATCH_SIZE * _BATCHES_FOR_MEAN))]])
         elif isinstance(x, Iterator):
             first = list(itertools.islice(x, _BATCHES_FOR_MEAN))
             self.start_from_data(first)
-            x = (batch if isinstance(batch, tuple) else (batch,) for batch in itertools.chain(first, x))
+            x = _in_tuples(itertools.chain(first, x))
         else:
             self.start_from_data(x)
-        return super().fit(x, y, _batch_size(x, batch_size), *args, **kwargs)
+        if "validation_data" in kwargs:
+            kwargs["validation_data"], _ = _for_keras(kwargs["validation_data"], None)
+        return super().fit(x, y, batch_size, *args, **kwargs)
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Tensor:
+        if y is None and (self.loss or sample_weight is not None):
+            raise InputError("PredNetModel brings its own loss, which takes no loss= and no sample_weight=.")
+        return super().compute_loss(x, y, y_pred, sample_weight, training)
 
     def train_on_batch(self, x: Any, *args: Any, **kwargs: Any) -> Any:
         self.start_from_data([x])
@@ -168,15 +183,25 @@ class PredNetModel(ClipModel):
     def evaluate(
         self, x: Any = None, y: Any = None, batch_size: int | None = None, *args: Any, **kwargs: Any
     ) -> Any:
-        return super().evaluate(x, y, _batch_size(x, batch_size), *args, **kwargs)
+        x, batch_size = _for_keras(x, batch_size)
+        return super().evaluate(x, y, batch_size, *args, **kwargs)
 
     def predict(self, x: Any, batch_size: int | None = None, *args: Any, **kwargs: Any) -> np.ndarray:
+        x, batch_size = _for_keras(x, batch_size)
         if _is_long(x):
             return self.features(x, ["Ahat0"], batch_size or BATCH_SIZE)["Ahat0"]
-        return super().predict(x, _batch_size(x, batch_size), *args, **kwargs)
+        return super().predict(x, batch_size, *args, **kwargs)
 
     def predict_on_batch(self, x: Any) -> np.ndarray:
         return self.predict(x, len(x)) if _is_long(x) else super().predict_on_batch(x)
+
+    def load_weights(self, filepath: Any, *args: Any, **kwargs: Any) -> None:
+        if str(filepath).endswith((".h5", ".hdf5")) and not str(filepath).endswith(".weights.h5"):
+            # Keras would fail on our files, and would not flip the kernels of Theano's.
+            raise InputError(
+                f"load_weights reads .weights.h5 and .keras files. Use prednet_tf.load for {filepath}."
+            )
+        super().load_weights(filepath, *args, **kwargs)
 
     def save_own_variables(self, store: Any) -> None:
         store["settings"] = json_bytes(self._own_config())
@@ -186,7 +211,7 @@ class PredNetModel(ClipModel):
 
     def get_config(self) -> dict[str, Any]:
         layer = keras.saving.serialize_keras_object(self.prednet)
-        return {"name": self.name, "prednet": layer, **self._own_config()}
+        return {"name": self.name, "trainable": self.trainable, "prednet": layer, **self._own_config()}
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "PredNetModel":
@@ -199,8 +224,17 @@ def _is_long(data: Any) -> bool:
     return len(shape) == 5 and shape[1] > CHUNK
 
 
-def _batch_size(data: Any, given: int | None) -> int | None:
-    return BATCH_SIZE if given is None and hasattr(data, "shape") else given
+def _for_keras(data: Any, batch_size: int | None) -> tuple[Any, int | None]:
+    """Keras would read a list of clips as several inputs, and takes only tuples from a generator."""
+    if isinstance(data, list) and data and np.ndim(data[0]) == 4:
+        data = np.asarray(data)
+    if isinstance(data, Iterator):
+        return _in_tuples(data), batch_size
+    return data, BATCH_SIZE if batch_size is None and hasattr(data, "shape") else batch_size
+
+
+def _in_tuples(batches: Iterable[Any]) -> Iterator[tuple[Any, ...]]:
+    return (batch if isinstance(batch, tuple) else (batch,) for batch in batches)
 
 
 def _checked_loss_weights(weights: Sequence[float] | None, levels: int) -> tuple[float, ...]:

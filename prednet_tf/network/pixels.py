@@ -39,3 +39,17 @@ def check_shape(
             f"This PredNet takes {channels} channels (stack_sizes[0]), but shape {shape}, "
             f"read as ({', '.join(axes)}), has {found}."
         )
+
+
+def check_range(frames: Tensor, pixel_max: float | None) -> None:
+    """Catches floats from 0 to 255, which a capped model would answer with white frames."""
+    frames = np.asarray(frames)
+    if (
+        pixel_max is not None
+        and frames.dtype.kind == "f"
+        and frames.mean(dtype="float32") > 2 * max(pixel_max, 1)
+    ):
+        raise InputError(
+            f"These pixels reach {frames.max():g}, and the model's pixel_max is {pixel_max:g}. "
+            "Divide them by their maximum, or pass them as uint8."
+        )

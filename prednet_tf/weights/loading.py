@@ -43,6 +43,10 @@ def load(
     if kernels is not None:
         check_choice("kernels", kernels, ["tensorflow", "theano"])
     path = Path(path)
+    if path.suffix == ".json":
+        raise InputError(
+            f"{path} only describes a model. Name its weights file, and pass this as config= (--model-json)."
+        )
     if path.is_dir():
         if not (path / RUN_MODEL).exists():
             raise InputError(

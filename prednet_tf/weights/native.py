@@ -1,7 +1,9 @@
 """Our own format, and our layer inside Keras's. Both store arrays under the same stable names."""
 
 import json
+import warnings
 from pathlib import Path
+from typing import Any
 
 import h5py
 
@@ -9,6 +11,7 @@ from prednet_tf.errors import InputError
 from prednet_tf.files import PathLike, as_text, parse_json, replacing
 from prednet_tf.network.layer import PredNet
 from prednet_tf.network.model import MODEL_ARGUMENTS, PredNetModel
+from prednet_tf.weights.configs import architecture_of
 from prednet_tf.weights.stored import Stored
 
 FORMAT = "prednet_tf"
@@ -24,6 +27,10 @@ def save(model: PredNetModel | PredNet, path: PathLike) -> None:
         model = PredNetModel(model)
     if not isinstance(model, PredNetModel):
         raise InputError(f"save takes a PredNetModel or a PredNet, then a path; got {type(model).__name__}.")
+    try:
+        architecture_of(model.settings)
+    except InputError as error:
+        warnings.warn(f"{path} will not load by itself: {error}", stacklevel=2)
     with replacing(path) as scratch:
         if scratch.name.endswith(".keras"):
             model.save(scratch)
@@ -48,7 +55,8 @@ def read_native(file: h5py.File, path: Path) -> Stored | None:
             f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
             "Upgrade prednet_tf."
         )
-    return Stored(dict(file["weights"]), parse_json(file.attrs["config"], path))
+    config = parse_json(file.attrs["config"], path)
+    return Stored(dict(file["weights"]), config, _model_settings(config))
 
 
 def read_keras(file: h5py.File, path: Path) -> Stored | None:
@@ -63,4 +71,8 @@ def read_keras(file: h5py.File, path: Path) -> Stored | None:
     arrays = dict(layers[0])
     config = parse_json(arrays.pop("architecture")[()].tobytes(), path)
     settings = parse_json(file["vars/settings"][()].tobytes(), path) if "vars/settings" in names else {}
-    return Stored(arrays, config, {key: settings[key] for key in MODEL_ARGUMENTS if key in settings})
+    return Stored(arrays, config, _model_settings(settings))
+
+
+def _model_settings(config: dict[str, Any]) -> dict[str, Any]:
+    return {key: config[key] for key in MODEL_ARGUMENTS if key in config}

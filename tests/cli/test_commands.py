@@ -54,6 +54,8 @@ def test_train_evaluate_and_fine_tune(prednet, data, tmp_path):
     assert "4 non-overlapping test windows of 10 frames; steps 1 to 9" in prednet(
         "evaluate", run, "--data", data
     )
+    prednet("evaluate", run, "--data", data, "--split", "val")
+    assert (run / "evaluation-split-val/scores.json").exists()
     report = run / "evaluation"
     scores = json.loads((report / "scores.json").read_text())
     mse = scores["model"]["mse"], scores["copy_last"]["mse"]
@@ -84,6 +86,12 @@ def test_downloads(prednet, data, server, tmp_path):
     server.files["/data.zip"] = zipped({f"kitti/{name}": (data / name).read_bytes() for name in FILE_NAMES})
     printed = prednet("download", "kitti", "--out", tmp_path / "data", "--from", f"{server.url}/data.zip")
     assert "CC BY-NC-SA" in printed and "train: 37 frames" in printed
+    server.files["/data.zip"] = zipped(dict.fromkeys(FILE_NAMES, b"junk"))
+    again = ["--out", tmp_path / "data", "--from", f"{server.url}/data.zip", "--overwrite"]
+    (tmp_path / "data/.prednet-staging-killed").mkdir()
+    assert "data.zip, X_train.hkl is not an HDF5 file" in prednet("download", "kitti", *again, status=2)
+    kept = {path.name: path.read_bytes() for path in (tmp_path / "data").iterdir()}
+    assert kept == {name: (data / name).read_bytes() for name in FILE_NAMES}
     case = REFERENCE / "lotter_channels_first"
     files = {
         name: case / ("model.json" if name.endswith("json") else "weights.hdf5") for name in WEIGHT_FILES

@@ -115,6 +115,7 @@ def test_other_depths_are_scaled_alike(frames, tmp_path):
     [
         (FRAMES, SOURCES[1:], "has 6 frames, but sources_train.hkl names 5"),
         (FRAMES[..., 0], SOURCES, r"uint8 of shape \(6, 8, 8\)"),
+        (np.moveaxis(FRAMES, 3, 1), SOURCES, "channels last"),
         (FRAMES.astype("int32"), SOURCES, "holds int32"),
         ({"frames": FRAMES}, SOURCES, "holds no array"),
         (FRAMES, FRAMES, "does not hold a list"),

@@ -167,7 +167,8 @@ class Leaky(Cell):
 def test_a_users_cell_runs_and_loads_once_it_is_known(tmp_path):
     layer = make(stack_sizes=(3,), cell=Leaky(0.25), output_mode="R0")
     close(layer(CLIPS)[0, 0, 0, 0], 0.25 * np.tanh(layer.named_weights["c_0_bias"].numpy()))
-    save(layer, tmp_path / "leaky.h5")
+    with pytest.warns(UserWarning, match="will not load by itself"):
+        save(layer, tmp_path / "leaky.h5")
     with pytest.raises(InputError, match=r"'Leaky'.*cell="):
         load(tmp_path / "leaky.h5")
     with keras.saving.custom_object_scope({"Leaky": Leaky}):

@@ -117,6 +117,30 @@ def test_bad_calls_are_named():
         PredNetModel.from_preset("pred9")
 
 
+def test_floats_up_to_255_are_refused_before_they_change_anything():
+    model = small()
+    model.compile("adam")
+    for call in (model.fit, model.predict, model.evaluate, lambda clips: model.stream().push(clips[0, 0])):
+        with pytest.raises(InputError, match="pixel_max is 1"):
+            call(CLIPS * 255)
+    assert model.is_fresh
+
+
+def test_a_loss_without_targets_is_explained():
+    model = small()
+    model.compile("adam", "mean_absolute_error")
+    with pytest.raises(InputError, match="brings its own loss"):
+        model.fit(CLIPS, verbose=0)
+
+
+def test_lists_of_clips_and_generators_of_batches_work_like_arrays():
+    model = randomize(small())
+    expected = oracle.run(model.get_weights(), CLIPS, 2)
+    for make in (lambda: list(CLIPS), lambda: (CLIPS[n : n + 3] for n in (0, 3))):
+        close(model.predict(make(), verbose=0), expected["Ahat0"])
+        close(model.features(make(), ["R1"])["R1"], expected["R1"])
+
+
 def moving_squares(rng, count):
     clips = np.zeros((count, 8, 32, 32, 3), "float32")
     for clip in clips:

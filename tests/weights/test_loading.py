@@ -155,6 +155,28 @@ def test_frozen_files_of_every_version_still_open(version, name):
         close(model(expected["clips"]), expected[name.split(".")[0]])
 
 
+def test_a_config_without_training_settings_keeps_the_files(model, tmp_path):
+    save(model, tmp_path / "m.h5")
+    loaded = load(tmp_path / "m.h5", config={"stack_sizes": [3, 4]})
+    assert (loaded.layer_loss_weights, loaded.keep_channels_alive, loaded.prednet.pixel_max) == (
+        (1, 0.1),
+        False,
+        1,
+    )
+
+
+def test_load_weights_refuses_what_it_would_misread(tmp_path):
+    rbp, lotter = (
+        PredNetModel.from_settings(stack_sizes=(3, 2), R_stack_sizes=(6, 4), connectivity=name)
+        for name in ("rbp", "lotter")
+    )
+    rbp.save_weights(tmp_path / "m.weights.h5")
+    with pytest.raises(ValueError, match="another architecture or connectivity"):
+        lotter.load_weights(tmp_path / "m.weights.h5")
+    with pytest.raises(InputError, match=r"prednet_tf\.load"):
+        lotter.load_weights(REFERENCE / "lotter_theano/weights.hdf5")
+
+
 def test_a_failed_save_keeps_the_old_file(model, tmp_path, monkeypatch):
     save(model, tmp_path / "m.h5")
     monkeypatch.setattr(h5py.Group, "__setitem__", lambda *_: open("/", "w"))  # noqa: PTH123, SIM115
@@ -191,6 +213,7 @@ def test_unusable_files_are_named_with_the_cause(model, tmp_path):
     save(model, good)
     refused(tmp_path / "missing.h5", "does not exist")
     refused(tmp_path, "has no model.h5")
+    refused(REFERENCE / "lotter/model.json", "--model-json")
     for name in ("cut.h5", "cut.keras"):
         (tmp_path / name).write_bytes(good.read_bytes()[:3000])
         refused(tmp_path / name, "fresh copy")
