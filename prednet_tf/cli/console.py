@@ -21,7 +21,8 @@ def _printable(text: str) -> str:
 
 
 def say(result: str) -> None:
-    output.print(_printable(result))
+    # On one terminal, only the bar's own console can print without tearing it.
+    (_messages if output.is_terminal and _messages.is_terminal else output).print(_printable(result))
 
 
 def tell(message: str) -> None:
@@ -44,7 +45,7 @@ def progress_bar() -> Iterator[Progress]:
         transient=True,
         refresh_per_second=2,
         speed_estimate_period=300,
-        redirect_stdout=sys.stdout.isatty(),
+        redirect_stdout=False,
         disable=not _messages.is_terminal,
     ) as bar:
 
