@@ -12,6 +12,7 @@ import h5py
 from prednet_tf.errors import InputError
 
 PathLike = str | os.PathLike[str]
+PARTIAL_PREFIX = ".partial-"
 
 
 @contextmanager
@@ -21,7 +22,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
     if path.is_dir():
         raise InputError(f"{path} is a folder; give the name of a file.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    scratch = path.with_name(f"{PARTIAL_PREFIX}{os.getpid()}-{path.name}")
     try:
         yield scratch
         with scratch.open("r+b") as file:

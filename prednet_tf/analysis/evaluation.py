@@ -37,10 +37,10 @@ class Protocol:
     def choose(cls, window: int | None, horizon: int | None, extrap_start_time: int | None) -> "Protocol":
         """Fills in what is not given from the original's protocol and the model's own setting."""
         shown = SHOWN_FRAMES if extrap_start_time is None else extrap_start_time
-        if horizon is None:
-            horizon = (
-                0 if extrap_start_time is None else HORIZON if window is None else max(window - shown, 0)
-            )
+        if horizon is None and extrap_start_time is None:
+            horizon = 0
+        elif horizon is None:
+            horizon = HORIZON if window is None else max(window - shown, 0)
         horizon = check_count("horizon", horizon, least=0)
         window = check_count("window", shown + horizon if window is None else window, least=2)
         if window - horizon < 2:

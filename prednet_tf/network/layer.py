@@ -284,14 +284,12 @@ class PredNet(keras.layers.Layer):
             store[name] = variable.numpy()
 
     def load_own_variables(self, store: Any) -> None:
-        stored, own = set(store.keys()), self.connectivity.serialize()
-        # Two wirings can have arrays of the same shapes. A checkpoint's arrays come without a description.
-        wiring = (
-            json.loads(np.asarray(store["architecture"]).tobytes())["connectivity"]
-            if "architecture" in stored
-            else own
-        )
-        if wiring != own or stored - {"architecture"} != set(self.named_weights):
+        # Two wirings can have arrays of the same shapes, so the names alone do not settle it.
+        if (
+            set(store.keys()) != {"architecture", *self.named_weights}
+            or json.loads(np.asarray(store["architecture"]).tobytes())["connectivity"]
+            != self.connectivity.serialize()
+        ):
             raise InputError(
                 "The stored weights are of another architecture or connectivity than this layer's. "
                 "prednet_tf.load builds the model that they belong to."

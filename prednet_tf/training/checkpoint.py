@@ -45,7 +45,8 @@ def save_checkpoint(path: Path, model: PredNetModel, position: Position) -> None
 def restore_checkpoint(path: Path, model: PredNetModel) -> Position:
     with open_hdf5(path) as file:
         try:
-            model.prednet.load_own_variables(file["weights"])
+            layer = model.prednet
+            layer.set_weights([file["weights"][name][()] for name in layer.architecture.weight_shapes()])
             for index, variable in enumerate(model.optimizer.variables):
                 variable.assign(file[f"optimizer/{index}"][()])
             return Position(**parse_json(file["position"][()], path))

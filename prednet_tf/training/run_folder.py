@@ -11,7 +11,7 @@ from typing import Any
 import filelock
 
 from prednet_tf.errors import InputError
-from prednet_tf.files import parse_json, write_json, write_text
+from prednet_tf.files import PARTIAL_PREFIX, parse_json, write_json, write_text
 from prednet_tf.weights.loading import RUN_MODEL
 
 FORMAT_VERSION = 1
@@ -38,7 +38,7 @@ class RunFolder:
             raise InputError(f"Another process is training in {self.path}. Choose another --out.") from None
         try:
             self._check_same_run(json.loads(json.dumps(config)))
-            for leftover in self.path.glob(".partial-*"):  # of a process killed while writing
+            for leftover in self.path.glob(f"{PARTIAL_PREFIX}*"):  # of a process killed while writing
                 leftover.unlink()
             write_json(self.config, {"format_version": FORMAT_VERSION, **config})
             yield
