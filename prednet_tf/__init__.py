@@ -13,12 +13,25 @@ if TYPE_CHECKING:
     from prednet_tf.network.layer import PredNet
     from prednet_tf.network.model import PredNetModel
     from prednet_tf.network.state import State
+    from prednet_tf.report import show
     from prednet_tf.weights.loading import load
     from prednet_tf.weights.native import save
 
-__all__ = ["Cell", "Connectivity", "InputError", "PredNet", "PredNetModel", "State", "data", "load", "save"]
+__all__ = [
+    "Cell",
+    "Connectivity",
+    "InputError",
+    "PredNet",
+    "PredNetModel",
+    "State",
+    "data",
+    "load",
+    "save",
+    "show",
+]
 
 # Imported on first use, because TensorFlow takes seconds to load.
+_MODULES = {"data": "data", "show": "report.show"}
 _HOMES = {
     "Cell": "network.cells",
     "Connectivity": "network.connectivity",
@@ -31,8 +44,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "data":
-        return importlib.import_module(f"{__name__}.data")
+    if name in _MODULES:
+        return importlib.import_module(f"{__name__}.{_MODULES[name]}")
     if name in _HOMES:
         return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,13 +1,14 @@
 """Built-in clips: a moving camera and moving objects, over the photographs that ship in scikit-image."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 import skimage.data
 from PIL import Image, ImageDraw
 
 from prednet_tf.data.folder import Recording, write_folder
+from prednet_tf.errors import check_count
+from prednet_tf.files import PathLike
 
 FRAME_SHAPE = (48, 64, 3)
 CLIP_LENGTH = 10
@@ -19,12 +20,38 @@ _SPLITS = {
     "test": (("coffee", "chelsea"), 40),
 }
 _PHOTOGRAPH_HEIGHT = 160
+_LANES = ((8, 2.0), (38, 1.5), (68, 2.5))  # the top, and the greatest speed
 
 
-def write_demo_data(out: Path) -> None:
+def write_demo_data(out: PathLike, overwrite: bool = False) -> None:
     """Writes a data folder of generated clips, the same every time."""
     splits = {split: _recordings(*plan, seed) for seed, (split, plan) in enumerate(_SPLITS.items())}
-    write_folder(out, splits, FRAME_SHAPE)
+    write_folder(out, splits, FRAME_SHAPE, overwrite=overwrite)
+
+
+def demo_video(length: int = 150, faults: bool = False, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """uint8 frames of 96x128 from a swaying camera, with objects that cross in lanes, and a label for each.
+
+    With `faults`, an object shakes for 12 frames from a third of the way in, and 4 frames are lost at two
+    thirds. The labels are true there.
+    """
+    rng, scene = np.random.default_rng(check_count("seed", seed, least=0)), _photograph("chelsea")
+    size, times = np.array([128, 96]), np.arange(check_count("length", length, least=40 if faults else 1))
+    shaking, cut = faults & (times >= length // 3) & (times < length // 3 + 12), 2 * length // 3
+    labels = shaking | (faults & (times == cut))
+    lanes = [(_cutout(_photograph("coffee"), rng), top, speed) for top, speed in _LANES]
+    frames = []
+    for shakes, time in zip(shaking, times + 4 * faults * (times >= cut) + rng.integers(1000), strict=True):
+        middle = np.array(scene.size) / 2 + np.array([30, 20]) * np.sin(time / np.array([20, 31]))
+        frame = scene.resize(tuple(size), box=(*(middle - size / 2), *(middle + size / 2)))
+        for cutout, top, speed in lanes:
+            # Each turns at the frame's edge: one that came into view could not be foreseen.
+            room = size[0] - cutout.width
+            left = room / 2 * (1 + np.sin(2 * speed * time / room + top))
+            shake = rng.integers(-5, 6) if shakes and (top, speed) == _LANES[1] else 0
+            frame.paste(cutout, (round(left), top + shake), cutout)
+        frames.append(np.asarray(frame))
+    return np.stack(frames), labels
 
 
 def _recordings(names: Sequence[str], count: int, seed: int) -> Iterator[Recording]:

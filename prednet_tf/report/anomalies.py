@@ -21,7 +21,7 @@ from prednet_tf.report.spreadsheet import text_cell
 from prednet_tf.report.style import ALERT, MAIN, OTHER, tidy
 
 if TYPE_CHECKING:
-    from prednet_tf.analysis.anomalies import Anomalies, Event
+    from prednet_tf.analysis.anomalies import Anomalies
     from prednet_tf.data import Video
     from prednet_tf.data.spool import Spool
 
@@ -84,7 +84,7 @@ def write_anomalies(
             facts=facts,
             results=results,
             scale=scale,
-            timeline=figure_url(_timeline(found, events, labels)),
+            timeline=figure_url(timeline(found, labels, top)),
             pictures=[_png_url(picture(event.peak, large)) for event in events],
         )
     return auc
@@ -122,13 +122,15 @@ def _table(found: "Anomalies", video: "Video", labels: np.ndarray | None) -> str
     return text.getvalue()
 
 
-def _timeline(found: "Anomalies", events: list["Event"], labels: np.ndarray | None) -> Figure:
+def timeline(found: "Anomalies", labels: np.ndarray | None = None, top: int = 0) -> Figure:
+    """The score by frame, with the labelled frames shaded and the `top` events numbered."""
     figure = Figure(figsize=(10, 2.8), layout="constrained")
     axes, counted, numbers = figure.subplots(), slice(found.warm_up, None), np.array(found.numbers)
     if labels is not None:
         edges = (
             numbers[0]
-            + (np.flatnonzero(np.diff(labels, prepend=False, append=False)) - 0.5) * found.numbers.step
+            + (np.flatnonzero(np.diff(np.asarray(labels, bool), prepend=False, append=False)) - 0.5)
+            * found.numbers.step
         )
         spans = [(start, stop - start) for start, stop in edges.reshape(-1, 2)]
         axes.broken_barh(
@@ -137,7 +139,7 @@ def _timeline(found: "Anomalies", events: list["Event"], labels: np.ndarray | No
     axes.plot(numbers[counted], found.difference[counted], color=OTHER, lw=0.8, label="Frame differencing")
     axes.plot(numbers[counted], found.scores[counted], color=MAIN, lw=1.2, label="Score")
     axes.axhline(found.threshold, color=ALERT, lw=0.8, ls="--", label="Threshold")
-    for rank, event in enumerate(events, 1):
+    for rank, event in enumerate(found.events(top), 1):
         place = numbers[event.peak], found.scores[event.peak]
         axes.annotate(str(rank), place, (0, 3), textcoords="offset points", ha="center", color=MAIN)
     axes.set(ylabel="Error", ylim=(0, axes.get_ylim()[1] * 1.08))
