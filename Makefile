@@ -13,7 +13,7 @@ flag = $(if $(2),--$(1) $(call quote,$(2)))
 FROM = $(call path,$(or $(WEIGHTS),$(RUN))) $(if $(WEIGHTS),$(call flag,connectivity,$(CONNECTIVITY)))
 EXTRAP_RUN = $(if $(WEIGHTS),runs/$(shell basename $(call path,$(DATA)))/$(shell basename $(call path,$(WEIGHTS))),$(RUN))-extrap
 
-.PHONY: help install demo train-kitti evaluate finetune-extrap data test test-slow lint bench bench-growth
+.PHONY: help install demo train-kitti evaluate finetune-extrap data test test-slow notebooks lint bench bench-growth
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
@@ -28,6 +28,10 @@ install: .venv/.installed ## Create .venv and install the package
 
 .venv/.installed-dev: .venv/.installed
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@touch $@
+
+.venv/.installed-notebooks: .venv/.installed
+	$(BIN)/python -m pip install --quiet --editable '.[notebooks]'
 	@touch $@
 
 demo: install ## Train and evaluate on built-in clips, with no download
@@ -53,6 +57,11 @@ test: .venv/.installed-dev ## Run the tests
 
 test-slow: .venv/.installed-dev ## Run the tests that train for minutes
 	$(BIN)/pytest -m slow $(ARGS)
+
+# TensorFlow's banner goes to the terminal, and not into the stored outputs.
+notebooks: .venv/.installed-notebooks ## Run the notebooks, and store their outputs in them
+	$(BIN)/jupyter nbconvert --execute --inplace --KernelManager.transport=ipc --ExecutePreprocessor.record_timing=False \
+	--ExecutePreprocessor.extra_arguments=--IPKernelApp.capture_fd_output=False $(or $(ARGS),notebooks/*.ipynb)
 
 lint: .venv/.installed-dev ## Check style and types
 	$(BIN)/ruff check .

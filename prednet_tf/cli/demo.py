@@ -1,5 +1,9 @@
 """`prednet demo`."""
 
+import os
+import shlex
+import shutil
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +21,11 @@ def demo(
     epochs: Annotated[int, Option(metavar="N", min=1, help="Each is 125 steps.")] = 2,
 ) -> None:
     """Train on built-in clips and score on unseen ones. No download."""
-    from prednet_tf.data.generated import write_demo_data
+    from PIL import Image
+
+    from prednet_tf.data import demo_video, write_demo_data
+    from prednet_tf.files import replacing
+    from prednet_tf.report.movies import write_movie
 
     data = out / "data"
     if not (data / "sources_test.hkl").exists():  # the last file to be written
@@ -25,3 +33,15 @@ def demo(
         write_demo_data(data)
     train(data=data, out=out, preset="plus_small", recipe="plus", epochs=epochs)
     evaluate(out, data)
+    if not (sample := out / "sample.mp4").exists():
+        with replacing(sample) as scratch:
+            write_movie(scratch, map(Image.fromarray, demo_video(faults=True)[0]), rate=15)
+    arguments = shlex.join(map(str, (out, sample)))
+    program = (
+        "prednet"
+        if shutil.which("prednet")
+        else shlex.quote(os.path.relpath(Path(sys.executable).with_name("prednet")))
+    )
+    say("Next, try the model on a video:")
+    for command, result in (("predict", "predicted.gif"), ("anomalies", "anomalies")):
+        say(f"  {program} {command} {arguments} --out {shlex.quote(str(out / result))}")

@@ -13,9 +13,16 @@ def info(
     model: Model, model_json: ModelJson = None, kernels: Kernels = None, connectivity: Connectivity = None
 ) -> None:
     """Show a model's levels, links and parameter counts."""
+    from prednet_tf.report.wiring import links
+
     loaded = open_to_run(model, model_json, kernels, connectivity)
     architecture = loaded.prednet.architecture
-    wiring = architecture.connectivity
+    wired = links(architecture)
+
+    def inputs(kind: str, level: int) -> list[str]:
+        found = (link for link in wired if link.end == (kind, level))
+        return [f"{source}{its_level}({'t-1' if late else 't'})" for (source, its_level), _, late in found]
+
     counts = [0] * architecture.levels
     for name, shape in architecture.weight_shapes().items():
         role, index, _ = name.rsplit("_", 2)
@@ -23,17 +30,13 @@ def info(
 
     table = Table("Level", "Scale", "A", "R", "Target", "R reads", "Loss", "Parameters", box=box.SIMPLE_HEAD)
     for level, count in enumerate(counts):
-        reads = f"E{level}(t-1)"
-        if architecture.feedback_channels(level) and architecture.cut != "feedback":
-            reads += f", {wiring.feedback}{level + 1}({'t' if wiring.feedback == 'R' else 't-1'})"
-        if architecture.motion and not level:
-            reads += ", motion"
+        reads = inputs("R", level) + ["motion"] * (architecture.motion and not level)
         table.add_row(
             str(level),
             f"1/{2**level}",
             *(str(architecture.channels(kind, level)) for kind in "AR"),
-            f"{wiring.source}{level - 1}(t)" if level else "frame",
-            reads,
+            *(inputs("A", level) or ["frame"]),
+            ", ".join(reads),
             f"{loaded.layer_loss_weights[level]:g}",
             f"{count:,}",
         )

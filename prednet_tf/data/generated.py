@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import skimage.data
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 from prednet_tf.data.folder import Recording, write_folder
 from prednet_tf.errors import check_count
@@ -20,6 +20,7 @@ _SPLITS = {
     "test": (("coffee", "chelsea"), 40),
 }
 _PHOTOGRAPH_HEIGHT = 160
+_VIDEO_SIZE = (128, 96)  # width, height
 _LANES = ((8, 2.0), (38, 1.5), (68, 2.5))  # the top, and the greatest speed
 
 
@@ -33,23 +34,26 @@ def demo_video(length: int = 150, faults: bool = False, seed: int = 0) -> tuple[
     """uint8 frames of 96x128 from a swaying camera, with objects that cross in lanes, and a label for each.
 
     With `faults`, an object shakes for 12 frames from a third of the way in, and 4 frames are lost at two
-    thirds. The labels are true there.
+    thirds. The labels are true there. `seed` decides when the recording starts.
     """
     rng, scene = np.random.default_rng(check_count("seed", seed, least=0)), _photograph("chelsea")
-    size, times = np.array([128, 96]), np.arange(check_count("length", length, least=40 if faults else 1))
+    size, times = np.array(_VIDEO_SIZE), np.arange(check_count("length", length, least=40 if faults else 1))
     shaking, cut = faults & (times >= length // 3) & (times < length // 3 + 12), 2 * length // 3
     labels = shaking | (faults & (times == cut))
-    lanes = [(_cutout(_photograph("coffee"), rng), top, speed) for top, speed in _LANES]
+    looks, texture = np.random.default_rng(0), _photograph("coffee")  # the same objects for every seed
+    lanes = [(ImageOps.expand(_cutout(texture, looks), 1), top, speed) for top, speed in _LANES]
     frames = []
     for shakes, time in zip(shaking, times + 4 * faults * (times >= cut) + rng.integers(1000), strict=True):
         middle = np.array(scene.size) / 2 + np.array([30, 20]) * np.sin(time / np.array([20, 31]))
-        frame = scene.resize(tuple(size), box=(*(middle - size / 2), *(middle + size / 2)))
+        frame = scene.resize(_VIDEO_SIZE, box=(*(middle - size / 2), *(middle + size / 2)))
         for cutout, top, speed in lanes:
             # Each turns at the frame's edge: one that came into view could not be foreseen.
             room = size[0] - cutout.width
             left = room / 2 * (1 + np.sin(2 * speed * time / room + top))
-            shake = rng.integers(-5, 6) if shakes and (top, speed) == _LANES[1] else 0
-            frame.paste(cutout, (round(left), top + shake), cutout)
+            shake = (-1) ** time * rng.uniform(2, 5) if shakes and (top, speed) == _LANES[1] else 0
+            shift = 1, 0, -left, 0, 1, -top - shake  # by fractions of a pixel, or smooth motion would jitter
+            placed = cutout.transform(_VIDEO_SIZE, Image.Transform.AFFINE, shift, Image.Resampling.BILINEAR)
+            frame.paste(placed, mask=placed)
         frames.append(np.asarray(frame))
     return np.stack(frames), labels
 

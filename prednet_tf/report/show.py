@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
 from prednet_tf.errors import InputError, check_count
@@ -33,6 +34,8 @@ def frames(rows: Mapping[str, Any], first: int = 0) -> Figure:
     """
     clips = {}
     for name, clip in _clips(rows).items():
+        if clip.dtype.kind == "i":
+            raise InputError(f"{name!r} must hold floats or unsigned integers; got {clip.dtype}.")
         scaled = clip / np.iinfo(clip.dtype).max if clip.dtype.kind == "u" else clip.astype("float32")
         clips[name] = (scaled if clip.shape[-1] == 3 else scaled.mean(axis=-1)).clip(0, 1)
     return _rows(clips, first, "gray")
@@ -108,8 +111,7 @@ def _rows(clips: dict[str, np.ndarray], first: int, colours: str) -> Figure:
     count, (height, width) = max(map(len, clips.values())), next(iter(clips.values())).shape[1:3]
     side = min(_WIDTH / count, 2)
     size = side * count + 0.9, side * height / width * len(clips) + 0.35
-    figure = Figure(figsize=size, layout="constrained")
-    figure.get_layout_engine().set(h_pad=0.015, hspace=0)
+    figure = Figure(figsize=size, layout=ConstrainedLayoutEngine(h_pad=0.015, hspace=0))
     panels = figure.subplots(len(clips), squeeze=False)[:, 0]
     for axes, (name, clip) in zip(panels, clips.items(), strict=True):
         for time, frame in enumerate(clip):
