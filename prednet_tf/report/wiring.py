@@ -67,5 +67,5 @@ def draw_wiring(axes: Axes, architecture: "Architecture") -> None:
             zorder=4,  # after the boxes, whose sizes are known only once they are drawn
         )
         axes.add_patch(arrow)
-    axes.set(xlim=(-0.4, 3.5), ylim=(-0.5, (architecture.levels - 1) * _STOREY + 0.4))
+    axes.set(xlim=(-0.4, 3.5), ylim=(-0.5, (architecture.levels - 1) * _STOREY + 0.4), aspect="equal")
     axes.set_axis_off()
