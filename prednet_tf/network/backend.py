@@ -1,6 +1,6 @@
 """What `keras.ops` lacks: a loop that suits training, compiling a function, and the backends' quirks."""
 
-import os
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -18,11 +18,28 @@ def trains_faster_unrolled() -> bool:
     return keras.backend.backend() == "jax" and on_cpu()
 
 
+@functools.cache
 def convolves_faster_in_3d() -> bool:
     """Without AVX-512, TensorFlow's oneDNN takes hundreds of times as long over a 2-D batch of one."""
     missing = np.show_config("dicts")["SIMD Extensions"].get("not found", [])
-    has_onednn = keras.backend.backend() == "tensorflow" and os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
-    return has_onednn and on_cpu() and bool({"X86_V4", "AVX512_SKX"} & set(missing))
+    lacks_avx512 = bool({"X86_V4", "AVX512_SKX"} & set(missing))
+    return lacks_avx512 and keras.backend.backend() == "tensorflow" and on_cpu() and runs_onednn()
+
+
+def runs_onednn() -> bool:
+    """Whether TensorFlow hands convolutions to oneDNN.
+
+    Unless TF_ENABLE_ONEDNN_OPTS is set, that depends on the CPU, the system and the release, and no public
+    function says. So this runs a convolution, and looks at the kernel that it got.
+    """
+    import tensorflow as tf
+
+    v1, record = tf.compat.v1, tf.compat.v1.RunMetadata()
+    with tf.Graph().as_default(), v1.Session() as session:
+        pixel = v1.placeholder("float32", (1, 1, 1, 1))
+        options = v1.RunOptions(output_partition_graphs=True)
+        session.run(tf.nn.conv2d(pixel, pixel, 1, "SAME"), {pixel: [[[[0]]]]}, options, record)
+    return any("Mkl" in node.op for graph in record.partition_graphs for node in graph.node)
 
 
 def fori_loop(count: Any, body: Callable[[Any, Any], Any], carry: Any) -> Any:

@@ -72,7 +72,7 @@ class Convolution:
             total = crop(self.tiled.convolve([] if zero else inputs, tensors["fine"], *feedback), like)
         else:
             fine = ops.concatenate(inputs, axis=-1)
-            total = _direct(ops.conv, fine, tensors["fine"], stride=1)
+            total = direct(ops.conv, fine, tensors["fine"], stride=1)
         # Unlike +, ops.add makes a BiasAdd, which TensorFlow fuses with its neighbours.
         total = ops.add(total, tensors["bias"])
         if coarse is not None and not self.tiled_coarse:
@@ -92,11 +92,14 @@ def _choose_winograd(size: int, channels: int, filters: int, dtype: str) -> Wino
 def _convolve_folded(maps: Tensor, kernel: Tensor) -> Tensor:
     if kernel.shape[-1] > maps.shape[-1]:  # the upsampler's bias
         maps = ops.concatenate([maps, ops.ones_like(maps[..., :1])], axis=-1)
-    return _direct(ops.conv_transpose, maps, kernel, stride=2)
+    return direct(ops.conv_transpose, maps, kernel, stride=2)
 
 
-def _direct(convolve: Callable[..., Tensor], maps: Tensor, kernel: Tensor, stride: int) -> Tensor:
-    convolve = partial(convolve, padding="same", data_format="channels_last")
+def direct(
+    convolve: Callable[..., Tensor], maps: Tensor, kernel: Tensor, stride: int, padding: str = "same"
+) -> Tensor:
+    """`ops.conv` or `ops.conv_transpose`, safe from the slowness of `convolves_faster_in_3d`."""
+    convolve = partial(convolve, padding=padding, data_format="channels_last")
     if maps.dtype == "float32" and convolves_faster_in_3d():
         return ops.squeeze(convolve(ops.expand_dims(maps, 1), kernel[None], (1, stride, stride)), 1)
     return convolve(maps, kernel, stride)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import keras
 from keras import ops
 
+from prednet_tf.network.convolution import direct
 from prednet_tf.network.state import Tensor
 from prednet_tf.pcn.model import PCN, pooled
 
@@ -31,7 +32,7 @@ class LocalPCN(PCN):
         own, maps, states = self.own, images, []
         if self.architecture.stem:
             padded = ops.pad(images, [(0, 0), (3, 3), (3, 3), (0, 0)])  # SAME would pad less in front
-            maps = ops.conv(padded, ops.cast(own["stem"], images.dtype), 2, data_format="channels_last")
+            maps = direct(ops.conv, padded, ops.cast(own["stem"], images.dtype), stride=2, padding="valid")
             maps = ops.relu(self.norms["norm_stem"](maps, training=training))
         for n, level in enumerate(self.architecture.levels, 1):
             x = self.norms[f"norm_{n}"](maps, training=training)
