@@ -1,6 +1,6 @@
 """What the global and the local PCN share: weights, the way in, the head, and a record of a pass."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any, ClassVar, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from keras import ops, tree
 
 from prednet_tf.errors import InputError, check_count
+from prednet_tf.network.checked_model import CheckedModel, StepFunction
 from prednet_tf.network.convolution import Convolution
 from prednet_tf.network.pixels import check_range, scale_pixels
 from prednet_tf.network.state import Tensor
@@ -41,7 +42,7 @@ class Trace(NamedTuple):
     pairs: list[list[Pair]]
 
 
-class PCN(keras.Model):
+class PCN(CheckedModel):
     """From images of shape (batch, height, width, channels), of any size, to logits.
 
     Images are floats from 0 to 1, or unsigned integers. The model standardises them; see `adapt`.
@@ -135,30 +136,12 @@ class PCN(keras.Model):
     def compute_output_shape(self, input_shape: Sequence[int | None]) -> tuple[int | None, int]:
         return input_shape[0], self.architecture.classes
 
-    def make_train_function(self, force: bool = False) -> Any:
-        return self._checking("train_function", super().make_train_function, force)
-
-    def make_test_function(self, force: bool = False) -> Any:
-        return self._checking("test_function", super().make_test_function, force)
-
-    def make_predict_function(self, force: bool = False) -> Any:
-        return self._checking("predict_function", super().make_predict_function, force)
-
-    def _checking(self, name: str, make: Callable[[bool], Any], force: bool) -> Any:
-        """Keras's step function, behind a look at each batch's range, which a graph cannot refuse."""
-        before = getattr(self, name)
-        make(force)
-        step = getattr(self, name)
-
-        def checked(batches: Iterable[Any]) -> Any:
-            data = next(iter(batches))
+    def _checked(self, step: StepFunction, scored: bool) -> Callable[[Any], Any]:
+        def run(data: Any) -> Any:
             check_range(tree.flatten(data)[0], 1)
             return step([data])
 
-        plain = keras.backend.backend() == "tensorflow" and self.distribute_strategy.num_replicas_in_sync == 1
-        if step is not before and plain and self.steps_per_execution == 1:
-            setattr(self, name, checked)
-        return getattr(self, name)
+        return run
 
     def trace(self, images: Tensor, cycles: int | None = None) -> Trace:
         """A pass as in `predict`, with all that happens in it, and with other than T cycles if asked."""
