@@ -9,7 +9,7 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 
 from prednet_tf.classical.checks import check_optional
-from prednet_tf.classical.dynamics import Dynamics, Tensors, loop, relax, total
+from prednet_tf.classical.dynamics import Dynamics, Tensors, loop, relax, repeat, total
 from prednet_tf.classical.model import Model
 from prednet_tf.classical.runner import Arrays, Shapes
 from prednet_tf.errors import InputError, check_choice
@@ -17,6 +17,8 @@ from prednet_tf.progress import Progress
 
 _TIE = 1e-5  # a field this near 0 is 0 but for rounding
 _UNPREDICTABLE = 1 - 1e-3
+_GROUP, _ROUND = 64, 8  # cues, and steps, at a time
+_FEWEST_UNITS = 1000  # with fewer, a round takes less time than regrouping the cues
 
 
 @dataclass(eq=False, repr=False)
@@ -130,6 +132,19 @@ class Hopfield(Model):
             cues *= rows != np.float64(self.threshold_)
         return cues
 
+    def _codes(self, rows: np.ndarray) -> np.ndarray:
+        if len(rows) <= _GROUP or rows.shape[1] < _FEWEST_UNITS:
+            return super()._codes(rows)
+        # A few cues take many times as long as most, so each round goes on with only those that still move.
+        s, moving = self.start(rows)["s"], np.arange(len(rows))
+        for done in range(0, self.max_steps, _ROUND):
+            steps = min(_ROUND, self.max_steps - done)
+            (s[moving], moves), _ = self._run("_continued", rows[moving], s[moving], size=_GROUP, steps=steps)
+            if not len(moving := moving[moves]):
+                return s
+        self._warn_restless()
+        return s
+
     def _factors(self, w: Tensors) -> tuple[tf.Tensor, tf.Tensor, int]:
         """W = (basis' basis - diag(own)) / divisor. With P patterns, that is 2 P N products and not N^2."""
         basis = w["basis" if self.rule == "projection" else "patterns"]
@@ -166,12 +181,22 @@ class Hopfield(Model):
         start = x if hidden is None else tf.where(hidden, tf.zeros_like(x), x)
         return Dynamics({"s": start}, together if self.update == "synchronous" else in_turn, energy)
 
-    def _settle(self, w: Tensors, x: tf.Tensor, hidden: Any = None) -> tuple[Tensors, Any]:
+    def _relax(self, dynamics: Dynamics, steps: int) -> tuple[Tensors, tf.Tensor]:
         # Synchronous updates may end by swapping two states. A test at every second step calls that rest.
-        block = 2 if self.update == "synchronous" else 1
-        return self._simulate(
-            lambda each: relax(each, self.max_steps, self.tolerance, block), w, x, hidden=hidden
-        )
+        return relax(dynamics, steps, self.tolerance, block=2 if self.update == "synchronous" else 1)
+
+    def _settle(self, w: Tensors, x: tf.Tensor, hidden: Any = None) -> tuple[Tensors, Any]:
+        return self._simulate(lambda dynamics: self._relax(dynamics, self.max_steps), w, x, hidden=hidden)
+
+    def _continued(self, w: Tensors, x: tf.Tensor, s: tf.Tensor, *, steps: int) -> dict[str, Any]:
+        """The state after more steps, and which cues the last two of them moved."""
+
+        def run(dynamics: Dynamics) -> tuple[tf.Tensor, tf.Tensor]:
+            before, _ = self._relax(dynamics, max(steps - 2, 0))
+            after = repeat(dynamics._replace(start=before), min(steps, 2))
+            return after["s"], tf.reduce_any(after["s"] != before["s"], axis=0)
+
+        return {"columns": self._simulate(run, w, s)}
 
     def _completed(self, w: Tensors, x: tf.Tensor, hidden: tf.Tensor) -> dict[str, Any]:
         state, rests = self._settle(w, x, hidden)

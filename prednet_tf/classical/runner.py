@@ -99,9 +99,11 @@ class Runner(Engine):
 
     # Running graphs.
 
-    def _run(self, graph: str, rows: np.ndarray, *others: Any, **options: Any) -> tuple[Any, list[Any]]:
-        """The graph's result for all the samples, and its other outputs for each chunk."""
-        weights, size = self._tensors(), chunk_size(*rows.shape)
+    def _run(
+        self, graph: str, rows: np.ndarray, *others: Any, size: int = 0, **options: Any
+    ) -> tuple[Any, list[Any]]:
+        """The graph's result for all the samples, and its other outputs for each chunk of `size`."""
+        weights, size = self._tensors(), size or chunk_size(*rows.shape)
 
         def run(chunk: slice) -> dict[str, Any]:
             check_values(rows[chunk], signed=self._signed, first_row=chunk.start)
@@ -119,9 +121,12 @@ class Runner(Engine):
     def _rested(self, graph: str, rows: np.ndarray, *others: Any) -> Any:
         result, chunks = self._run(graph, rows, *others)
         if not all(chunk.get("rests", True) for chunk in chunks):
-            message = f"Inference had not converged after max_steps={self.max_steps}; raise that setting."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            self._warn_restless()
         return result
+
+    def _warn_restless(self) -> None:
+        message = f"Inference had not converged after max_steps={self.max_steps}; raise that setting."
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
     def _finite(self, array: np.ndarray) -> np.ndarray:
         if not np.isfinite(array).all():

@@ -1,6 +1,10 @@
+import warnings
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
 
 from benchmarks import classical_plain as plain
 from prednet_tf.classical import Hopfield, stimuli
@@ -32,6 +36,18 @@ def test_hebbs_rule_fails_past_its_capacity(count, least, most):
     recalled = Hopfield("hebb").fit(patterns).infer(cues, 50).state["s"]
     assert_array_equal(recalled, plain.hopfield_recall(lambda s: s @ couplings, cues, 50))
     assert least <= np.mean(recalled * patterns) <= most
+
+
+def test_many_wide_cues_end_where_each_would_by_itself():
+    patterns = stimuli.random_patterns(150, 1000)  # just past capacity, where some cues wander for long
+    cues = flipped(patterns[:80], 0.2)
+    recall = partial(plain.hopfield_recall, lambda s: s @ patterns.T @ patterns - 150 * s, cues)
+    expected = {steps: recall(steps) for steps in (16, 256)}
+    assert 0.1 < (expected[16] != expected[256]).any(axis=1).mean() < 0.9
+    with warnings.catch_warnings(action="error", category=ConvergenceWarning):
+        assert_array_equal(Hopfield("hebb").fit(patterns).transform(cues), expected[256])
+    with pytest.warns(ConvergenceWarning, match="max_steps=16"):
+        assert_array_equal(Hopfield("hebb", max_steps=16).fit(patterns).transform(cues), expected[16])
 
 
 def test_only_the_projection_tells_similar_patterns_apart():
