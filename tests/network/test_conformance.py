@@ -32,7 +32,27 @@ LOSS_WEIGHTS = (1, 0.3, 0.2)
 CLIPS = random_clips(2, 4, 10, 13, 2)  # odd at some levels and even at others
 
 
-@pytest.fixture(params=VARIANTS, ids=lambda variant: "-".join(map(str, variant.values())), scope="module")
+def is_traced_by_default(variant):
+    """Tracing takes eight times as long as running eagerly. These variants have every part between them."""
+    crossed = tuple(variant.values())
+    return crossed not in _CROSSED or crossed == ("rbp", "transposed", "gru")
+
+
+def name_of(variant):
+    return "-".join(map(str, variant.values()))
+
+
+RUNS = [
+    *(pytest.param(each, is_traced_by_default(each), id=name_of(each)) for each in VARIANTS),
+    *(
+        pytest.param(each, True, id=f"{name_of(each)}-traced", marks=pytest.mark.slow)
+        for each in VARIANTS
+        if not is_traced_by_default(each)
+    ),
+]
+
+
+@pytest.fixture(params=VARIANTS, ids=name_of)
 def variant(request):
     return request.param
 
@@ -55,8 +75,10 @@ def model(variant):
     return model
 
 
-def test_matches_the_oracle(model, variant):
+@pytest.mark.parametrize(("variant", "traced"), RUNS)
+def test_matches_the_oracle(model, variant, traced):
     expected = oracle.run(model.get_weights(), CLIPS, 3, **variant)
+    model.reader(tuple(expected)).run_eagerly = not traced
     for unit, activity in model.features(CLIPS, list(expected)).items():
         # Motion found at an eighth of the size is rounded eight times as coarsely.
         close(activity, expected[unit], 8e-5 if "motion" in variant else 1e-5)
@@ -73,17 +95,19 @@ def test_output_t_depends_on_earlier_frames_only(model):
 def test_survives_saving(model, tmp_path):
     save(model, tmp_path / "model.h5")
     model.save(tmp_path / "model.keras")
+    expected = model(CLIPS)
     for loaded in (load(tmp_path / "model.h5"), keras.saving.load_model(tmp_path / "model.keras")):
         assert loaded.settings == model.settings
-        np.testing.assert_array_equal(loaded(CLIPS), model(CLIPS))
+        np.testing.assert_array_equal(loaded(CLIPS), expected)
 
 
-def test_a_training_step_follows_the_oracles_gradient(model, variant):
+@pytest.mark.parametrize(("variant", "traced"), RUNS)
+def test_a_training_step_follows_the_oracles_gradient(model, variant, traced):
     def oracle_loss(arrays):
         return oracle.loss(oracle.run(arrays, CLIPS, 3, **variant), LOSS_WEIGHTS)
 
     start = [array.astype("float64") for array in model.get_weights()]
-    model.compile(optimizer=keras.optimizers.SGD(1.0))
+    model.compile(optimizer=keras.optimizers.SGD(1.0), run_eagerly=not traced)
     close(model.train_on_batch(CLIPS), oracle_loss(start))
     gradient = [old - new for old, new in zip(start, model.get_weights(), strict=True)]
     assert all(np.any(part) for part in gradient) or "cut" in variant

@@ -70,22 +70,22 @@ def test_the_full_size_model_stays_near_the_plain_result():
 
 
 def test_recomputing_while_extrapolating_changes_no_gradient():
-    (_, kept), (_, again) = (
-        loss_and_gradient(make(extrap_start_time=2, recompute=flag)) for flag in (False, True)
-    )
-    close(again, kept, 1e-6)
+    _, kept = loss_and_gradient(make(extrap_start_time=2), run_eagerly=True)
+    close(loss_and_gradient(make(extrap_start_time=2, recompute=True))[1], kept, 1e-6)
 
 
 def test_bfloat16_follows_float32():
     full, half = make(**WIDE), make(**WIDE, dtype="mixed_bfloat16")
     predictions = half.predict_on_batch(CLIPS)
     assert predictions.dtype == half.get_weights()[0].dtype == "float32"
-    assert 0 < relative_error(predictions, full.predict_on_batch(CLIPS)) < 0.03
-    assert relative_error(loss_and_gradient(half)[1], loss_and_gradient(full)[1]) < 0.2
+    assert 0 < relative_error(predictions, np.asarray(full(CLIPS))) < 0.03
+    assert relative_error(loss_and_gradient(half)[1], loss_and_gradient(full, run_eagerly=True)[1]) < 0.2
 
 
 def test_xla_gives_the_same_training_step():
-    close(loss_and_gradient(make(), jit_compile=True)[1], loss_and_gradient(make())[1], 1e-6)
+    close(
+        loss_and_gradient(make(), jit_compile=True)[1], loss_and_gradient(make(), run_eagerly=True)[1], 1e-6
+    )
 
 
 def test_new_lengths_and_short_batches_are_not_traced_again(monkeypatch):
@@ -122,11 +122,12 @@ def test_a_stream_predicts_the_next_frame_from_every_frame_given():
     close(stream.push(pixels[:, 0]), expected[:, 1])
 
 
-def test_jax_without_tensorflow():
+@pytest.mark.parametrize("checks", ["reference", pytest.param("motion_and_winograd", marks=pytest.mark.slow)])
+def test_jax_without_tensorflow(checks):
     result = subprocess.run(
-        [sys.executable, "-m", "tests.network.on_jax"],
+        [sys.executable, "-m", "tests.network.on_jax", checks],
         cwd=FIXTURES.parents[1],
-        env=os.environ | {"KERAS_BACKEND": "jax"},
+        env=os.environ | {"KERAS_BACKEND": "jax", "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"},
         capture_output=True,
         text=True,
         check=False,

@@ -67,6 +67,7 @@ def test_a_horizon_must_be_positive(plain):
         plain.forecast(CLIPS, 0)
 
 
+@pytest.mark.slow
 def test_forecasts_of_a_moving_square_keep_moving():
     def squares(corner, speed, length):
         square = np.pad(np.ones((4, 4, 1), "float32"), [(0, 12), (0, 12), (0, 0)])

@@ -126,7 +126,7 @@ def test_symbolic_shapes_are_the_real_ones(mode, data_format):
 
 @pytest.mark.parametrize("jit_compile", [False, True])
 def test_trains_in_the_originals_functional_model(jit_compile):
-    layer = make(output_mode="error")
+    layer = make(stack_sizes=(3, 4), output_mode="error")
     inputs = keras.Input(CLIPS.shape[1:])
     model = keras.Model(inputs, keras.ops.mean(layer(inputs)[:, 1:, :1], axis=1))
     model.compile("adam", "mae", jit_compile=jit_compile)

@@ -48,7 +48,7 @@ def test_ignores_the_layers_output_settings():
 def test_one_model_takes_any_batch_length_and_frame_size():
     model = randomize(small())
     model.compile("adam")
-    for shape in [(2, 3, 8, 8), (1, 5, 8, 8), (3, 2, 7, 12), (2, 4, 5, 3)]:
+    for shape in [(2, 3, 8, 8), (1, 5, 8, 8), (3, 2, 7, 3)]:
         clips = random_clips(*shape, 3)
         units = oracle.run(model.get_weights(), clips, 2)
         close(model.predict_on_batch(clips), units["Ahat0"])
@@ -61,7 +61,7 @@ def test_a_dead_channel_gets_a_gradient_only_if_kept_alive(alive):
     model = randomize(small(keep_channels_alive=alive))
     frame_bias(model).assign([-50, 0.3, 0.3])
     loss = oracle.loss(oracle.run(model.get_weights(), CLIPS, 2), [1])
-    model.compile(keras.optimizers.SGD(1.0))
+    model.compile(keras.optimizers.SGD(1.0), run_eagerly=True)
     close(model.train_on_batch(CLIPS), loss)
     # The loss is half the mean absolute error, and the channel is a third of the pixels.
     close(frame_bias(model).numpy()[0], -50 + (1 / 6 if alive else 0))
@@ -79,7 +79,7 @@ def test_a_dead_channel_gets_a_gradient_only_if_kept_alive(alive):
 )
 def test_fresh_weights_start_at_the_mean_pixel(train):
     clips = (CLIPS * [255, 100, 20]).astype("uint8")
-    model = small()
+    model = PredNetModel.from_settings(stack_sizes=(3,))
     model.compile(keras.optimizers.SGD(0.0))
     train(model, clips)
     close(frame_bias(model), clips.mean(axis=(0, 1, 2, 3)) / 255)

@@ -47,7 +47,7 @@ def test_upper_losses_follow_the_oracles_gradient(detach, weigh):
         error = np.abs(units["Ahat1"] - (fixed if detach else units)["A1"]).mean(axis=(2, 3, 4)) / 2
         return units["E0"][:, 1:].mean() + 0.5 * (precision * error)[:, 1:].mean()
 
-    model.compile(keras.optimizers.SGD(1.0))
+    model.compile(keras.optimizers.SGD(1.0), run_eagerly=not (detach and weigh))  # one trace covers both
     close(model.train_on_batch(CLIPS), loss(start))
     gradient = [old - new for old, new in zip(start, model.get_weights(), strict=True)]
     up, down = (loss([a + e * g for a, g in zip(start, gradient, strict=True)]) for e in (1e-7, -1e-7))

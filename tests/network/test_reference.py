@@ -49,14 +49,9 @@ def test_model_matches_predictions_and_features(case):
 @pytest.mark.parametrize("case", TRAINED)
 def test_loss_gradients_and_adam(case):
     model, expected = open_case(case)
-
-    @tf.function
-    def differentiate(clips):
-        with tf.GradientTape() as tape:
-            loss = model.compute_loss(clips, None, model(clips))
-        return loss, tape.gradient(loss, model.trainable_weights)
-
-    loss, gradients = differentiate(expected["frames"])
+    with tf.GradientTape() as tape:  # eagerly, since Adam's steps below trace the same gradient
+        loss = model.compute_loss(expected["frames"], None, model(expected["frames"]))
+    gradients = tape.gradient(loss, model.trainable_weights)
     close(loss, expected["loss"], 1e-6)
     assert len(gradients) == sum(key.startswith("grad") for key in expected)
     for index, gradient in enumerate(gradients):

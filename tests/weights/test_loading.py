@@ -130,7 +130,7 @@ def test_every_format_that_we_write_loads_whole(model, tmp_path, name):
 
 
 def test_kerass_own_calls_work(model, tmp_path):
-    model.compile("adam")
+    model.compile("adam", run_eagerly=True)
     model.train_on_batch(CLIPS)
     model.save_weights(tmp_path / "m.weights.h5")
     fresh = PredNetModel.from_settings(**model.settings)
