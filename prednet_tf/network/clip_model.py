@@ -50,7 +50,7 @@ class ClipModel(CheckedModel):
         def run(data: Any) -> Any:
             clips = tree.flatten(data)[0]
             self.check(clips, scored)  # the graph cannot see the true shape
-            check_range(clips[0, 0], self.prednet.pixel_max)
+            check_range(clips[:, -1], self.prednet.pixel_max)  # first frames are often blank
             if self.run_eagerly or self.prednet.unroll:
                 return step([data])
             specs = tree.map_structure(open_spec, data)

@@ -125,6 +125,10 @@ def test_floats_up_to_255_are_refused_before_they_change_anything():
         with pytest.raises(InputError, match="pixel_max is 1"):
             call(CLIPS * 255)
     assert model.is_fresh
+    fading_in = CLIPS * np.float32([0, 100, 255])[:, None, None, None]
+    for each in (model, small(unroll=True)):
+        with pytest.raises(InputError, match="pixel_max is 1"):
+            each.predict(fading_in)
 
 
 def test_a_loss_without_targets_is_explained():
