@@ -153,6 +153,8 @@ class PredNetModel(ClipModel):
         if hasattr(clips, "shape"):
             return reader.read(clips, batch_size, horizon)
         parts = [reader.read(tree.flatten(batch)[0], batch_size, horizon) for batch in clips]
+        if not parts:
+            raise InputError("clips holds no batches. A generator can be read only once.")
         return {unit: np.concatenate([part[unit] for part in parts]) for unit in units}
 
     def stream(self) -> Stream:

@@ -1,5 +1,6 @@
 """Named models: the original's two, the ten of Table 3 in Hosseini and Maida's survey, and our two."""
 
+from collections.abc import Sized
 from typing import Any
 
 from prednet_tf.errors import check_choice
@@ -32,7 +33,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 def preset_settings(name: str, **overrides: Any) -> dict[str, Any]:
     """A preset's settings with some replaced. Another depth drops the preset's per-level settings."""
     check_choice("preset", name, PRESETS)
-    settings = PRESETS[name]
-    if len(overrides.get("stack_sizes", settings["stack_sizes"])) != len(settings["stack_sizes"]):
+    settings, sizes = PRESETS[name], overrides.get("stack_sizes")
+    if isinstance(sizes, Sized) and len(sizes) != len(settings["stack_sizes"]):
         settings = {key: value for key, value in settings.items() if not isinstance(value, tuple)}
     return settings | overrides

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import keras
 import numpy as np
 
 from prednet_tf.errors import InputError
@@ -48,6 +49,7 @@ def read_weights(file: h5py.File, model: PCN) -> None:
 def load(path: PathLike, dtype: Any = None) -> PCN:
     """Loads a file that `save` wrote, or a run folder's best model. Runs no code."""
     path = Path(path, RUN_MODEL) if Path(path).is_dir() else Path(path)
+    dtype = keras.dtype_policies.get(dtype)  # here, so that a wrong one is not blamed on the file
     with open_hdf5(path) as file:
         if as_text(file.attrs.get("format")) != FORMAT:
             raise InputError(f"{path} holds no PCN. Name a run of `prednet pcn train`, or its model.h5.")

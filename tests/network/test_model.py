@@ -116,6 +116,10 @@ def test_bad_calls_are_named():
         model.train_on_batch(CLIPS[:, :1])
     with pytest.raises(InputError, match=r"kitti, kitti_lall.*'pred9'"):
         PredNetModel.from_preset("pred9")
+    with pytest.raises(InputError, match="stack_sizes must be a sequence"):
+        PredNetModel.from_preset("pred2", stack_sizes=3)
+    with pytest.raises(InputError, match="no batches"):
+        model.forecast(iter([]))
 
 
 def test_floats_up_to_255_are_refused_before_they_change_anything():

@@ -118,6 +118,8 @@ def test_models_survive_our_files_and_keras_own_and_bfloat16(kind, tmp_path):
         assert loaded.settings == model.settings
         close(loaded(IMAGES), model(IMAGES), 0)
     close(pcn.load(tmp_path, "mixed_bfloat16")(IMAGES), model(IMAGES), 0.1)
+    with pytest.raises(ValueError, match=r"^(?!.*damaged).*half_float"):
+        pcn.load(tmp_path, "half_float")
 
 
 def test_keras_fit_trains_one():
