@@ -54,10 +54,11 @@ test: .venv/.installed-dev ## Run the tests
 test-slow: .venv/.installed-dev ## Run the tests that train for minutes
 	$(BIN)/pytest -m slow $(ARGS)
 
-lint: .venv/.installed-dev ## Check style and types
+lint: .venv/.installed-dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: install ## Time the package beside the textbook baseline
 	$(BIN)/python -m benchmarks.speed $(ARGS)

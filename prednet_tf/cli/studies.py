@@ -14,8 +14,9 @@ from prednet_tf.cli.watch import Interruptible, handling_signals
 from prednet_tf.data.split import Split
 from prednet_tf.progress import Progress
 from prednet_tf.report.comparison import Row, write_comparison
-from prednet_tf.training.checkpoint import Position
+from prednet_tf.report.runs import write_loss_plot
 from prednet_tf.training.devices import Devices
+from prednet_tf.training.position import Position
 from prednet_tf.training.recipes import Options
 
 
@@ -55,10 +56,13 @@ def _row(runner: Runner, watcher: "_Terminal", variant: Variant, seeds: int) -> 
     for seed in range(seeds):
         watcher.task = f"{variant.name}, seed {seed}"
         try:
-            results.append(result := next(coming))
+            run, result = next(coming)
         except StoppedError:
             tell(f"Stopped and saved at {watcher.task}. The same command continues from there.")
             raise typer.Exit(128 + watcher.signal) from None
+        results.append(result)
+        if result.history and not run.loss_plot.exists():
+            write_loss_plot(run, result.history)
         say(f"{watcher.task}: " + ("diverged" if result.diverged else f"MSE {result.model['mse']:#.4g}"))
     return Row(variant.name, variant.parameters, watcher.steps, variant.folder, results)
 

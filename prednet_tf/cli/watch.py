@@ -1,6 +1,5 @@
 """Training as a terminal shows it: a bar, a line for each epoch, and a clean stop on Ctrl-C."""
 
-import io
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,11 +10,11 @@ import typer
 
 from prednet_tf.cli.console import progress_bar, say, tell
 from prednet_tf.progress import Progress
-from prednet_tf.report.plots import level_errors, loss_curves
-from prednet_tf.training.checkpoint import Position
+from prednet_tf.report.runs import write_loss_plot
 from prednet_tf.training.cluster import cluster_addresses
 from prednet_tf.training.devices import Devices
 from prednet_tf.training.loop import Loop
+from prednet_tf.training.position import Position, level_errors
 from prednet_tf.training.recipes import Options
 from prednet_tf.training.run_folder import RunFolder
 from prednet_tf.training.task import Schedule, Task
@@ -80,7 +79,7 @@ class _Terminal(Interruptible):
         elif position.step:
             say(f"Continuing {self.run.path} from step {position.step}.")
         if position.history:
-            self._plot(position)
+            write_loss_plot(self.run, position.history)
         self.stepped(position)
 
     def stepped(self, position: Position) -> None:
@@ -94,12 +93,7 @@ class _Terminal(Interruptible):
             f"{row['val_loss']:.5f}{_diagnosis(row)}, {row['seconds']:.0f} s"
             f"{' (best)' if row is position.best else ''}"
         )
-        self._plot(position)
-
-    def _plot(self, position: Position) -> None:
-        content = io.BytesIO()
-        loss_curves(position.history).savefig(content, format="png", dpi=120)
-        self.run.write(self.run.loss_plot, content.getvalue())
+        write_loss_plot(self.run, position.history)
 
 
 def _diagnosis(row: dict[str, float]) -> str:

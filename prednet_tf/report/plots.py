@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from prednet_tf.report.style import ALERT, MAIN, OTHER, tidy
+from prednet_tf.training.position import level_errors
 
 LABELS = {"mae": "MAE", "mse": "MSE", "psnr": "PSNR (dB)", "ssim": "SSIM"}
 HIGHER_IS_BETTER = {"psnr", "ssim"}
@@ -24,11 +25,6 @@ def score_curves(scores: dict[str, Any]) -> Figure:
         tidy(axes, "Frames ahead" if scores["horizon"] else "Time step")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
     return figure
-
-
-def level_errors(row: dict[str, float]) -> list[float]:
-    """Each level's mean error in a row of a run's history, if it has them."""
-    return [value for key, value in row.items() if key.startswith("error_")]
 
 
 def loss_curves(history: Sequence[dict[str, float]]) -> Figure:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from prednet_tf.training.checkpoint import Position
+from prednet_tf.training.position import Position
 from prednet_tf.training.run_folder import RunFolder
 from prednet_tf.training.task import Task
 from prednet_tf.training.watcher import Watcher

@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 
 import h5py
@@ -11,28 +11,8 @@ import keras
 
 from prednet_tf.errors import InputError
 from prednet_tf.files import parse_json
+from prednet_tf.training.position import Position
 from prednet_tf.training.task import Task
-
-
-@dataclass
-class Position:
-    """How far a run has come. The rate and the order of the examples follow from `step` and the seed.
-
-    Attributes:
-        step: Batches trained on, over all epochs.
-        loss_sum: Of the present epoch's batches.
-        seconds: Spent on the present epoch.
-        history: A row of `history.csv` for each finished epoch.
-    """
-
-    step: int = 0
-    loss_sum: float = 0.0
-    seconds: float = 0.0
-    history: list[dict[str, float]] = field(default_factory=list)
-
-    @property
-    def best(self) -> dict[str, float]:
-        return min(self.history, key=lambda row: row["val_loss"])
 
 
 def hdf5_bytes(write: Callable[[h5py.File], None]) -> bytes:

@@ -19,11 +19,11 @@ from prednet_tf.files import PathLike
 from prednet_tf.network.state import Tensor
 from prednet_tf.pcn.model import PCN
 from prednet_tf.pcn.storage import read_weights, write_model
-from prednet_tf.training.checkpoint import Position
 from prednet_tf.training.classification_recipes import ClassificationRecipe
 from prednet_tf.training.config import FRESH, Config
 from prednet_tf.training.devices import Devices
 from prednet_tf.training.loop import Loop
+from prednet_tf.training.position import Position
 from prednet_tf.training.recipes import Options
 from prednet_tf.training.task import Examples
 from prednet_tf.training.watcher import Watcher

@@ -18,9 +18,10 @@ from prednet_tf.errors import InputError
 from prednet_tf.files import PathLike
 from prednet_tf.network.model import PredNetModel
 from prednet_tf.training.board import Board
-from prednet_tf.training.checkpoint import Position, checkpoint_bytes, hdf5_bytes, restore
+from prednet_tf.training.checkpoint import checkpoint_bytes, hdf5_bytes, restore
 from prednet_tf.training.config import IDENTITY, Config, differences, versions
 from prednet_tf.training.devices import Devices
+from prednet_tf.training.position import Position
 from prednet_tf.training.prediction import Prediction
 from prednet_tf.training.recipes import Options, Recipe
 from prednet_tf.training.run_folder import RunFolder

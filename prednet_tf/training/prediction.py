@@ -15,7 +15,6 @@ from prednet_tf.data.split import Split, spread
 from prednet_tf.data.video.frames import as_bytes
 from prednet_tf.network.model import PredNetModel
 from prednet_tf.network.state import Tensor
-from prednet_tf.report.pictures import strip
 from prednet_tf.training.augmentation import augmented
 from prednet_tf.training.config import FRESH, Config
 from prednet_tf.training.recipes import Recipe
@@ -81,12 +80,12 @@ class Prediction:
         return {"val_loss": measures.pop("loss"), **measures}
 
     def pictures(self) -> dict[str, np.ndarray]:
-        pictures, window = {}, self.recipe.window
+        pictures = {}
         for start in spread(self.validation.ids, _PICTURES):
-            clips = self.held_out.read([start], window)  # one at a time fits wherever training does
-            actual, predicted = as_bytes(clips[0]), as_bytes(self.model.predict_on_batch(clips)[0])
-            shown = self.model.prednet.extrap_start_time or window
-            pictures[f"predictions/from frame {start}"] = np.asarray(strip(actual, predicted, shown))
+            clips = self.held_out.read([start], self.recipe.window)  # one fits wherever training does
+            rows = np.vstack([np.hstack(clip) for clip in (*clips, *self.model.predict_on_batch(clips))])
+            shown = rows if rows.shape[-1] == 3 else rows.mean(axis=-1, keepdims=True)
+            pictures[f"actual over predicted/from frame {start}"] = as_bytes(shown)
         return pictures
 
     def write(self, file: h5py.File) -> None:

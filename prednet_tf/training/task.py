@@ -71,7 +71,7 @@ class Task(Protocol):
         """The history's validation columns, `val_loss` among them, as means over such a batch."""
 
     def pictures(self) -> dict[str, np.ndarray]:
-        """RGB bytes that show what the model does now, by title."""
+        """RGB or grey bytes that show what the model does now, by title."""
 
     def write(self, file: h5py.File) -> None:
         """Makes `file` a model file."""

@@ -1,6 +1,6 @@
 """How a caller follows a run, and stops it."""
 
-from prednet_tf.training.checkpoint import Position
+from prednet_tf.training.position import Position
 
 
 class Watcher:

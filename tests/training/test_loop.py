@@ -192,6 +192,10 @@ def test_tensorboard_gets_each_epoch_once_and_pictures_of_the_present_one(finish
     for name in ("val_loss", "error_1"):
         points = [(event.step, tf.make_ndarray(event.tensor_proto)) for event in events.Tensors(name)]
         close(points, [(row["epoch"], row[name]) for row in history(run)], 1e-6)
-    (event,) = events.Tensors("predictions/from frame 13")
-    with Image.open(io.BytesIO(event.tensor_proto.string_val[2])) as strip:
-        assert (event.step, strip.getpixel((70, 22))) == (3, tuple(Split(data, "val").frames[13, 0, 0]))
+    (event,) = events.Tensors("actual over predicted/from frame 13")
+    with Image.open(io.BytesIO(event.tensor_proto.string_val[2])) as picture:
+        actual, predicted = np.reshape(picture, (2, 8, 3, 12, 3)).swapaxes(1, 2) / 255
+    clips = Split(data, "val").read([13], 3)
+    assert event.step == 3
+    close(actual, clips[0])
+    close(predicted, oracle.run(load(run / "checkpoint.h5").get_weights(), clips, 2)["Ahat0"][0], 0.51 / 255)

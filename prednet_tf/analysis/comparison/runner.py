@@ -1,6 +1,5 @@
 """Trains and scores a variant's seeds, each in an ordinary run folder."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,9 +12,9 @@ from prednet_tf.analysis.evaluation import NotFiniteError, Protocol, evaluate
 from prednet_tf.data.split import Split
 from prednet_tf.errors import InputError
 from prednet_tf.network.model import PredNetModel
-from prednet_tf.report.plots import level_errors, loss_curves
 from prednet_tf.training.devices import Devices
 from prednet_tf.training.loop import DivergedError, Loop
+from prednet_tf.training.position import level_errors
 from prednet_tf.training.prediction import Prediction
 from prednet_tf.training.recipes import Options
 from prednet_tf.training.run_folder import RunFolder
@@ -49,8 +48,8 @@ class Runner:
     options: Options
     devices: Devices
 
-    def results(self, variant: Variant, seeds: int) -> Iterator[Result]:
-        """One for each seed from 0. What `out` holds already is not done again."""
+    def results(self, variant: Variant, seeds: int) -> Iterator[tuple[RunFolder, Result]]:
+        """The run and its result, for each seed from 0. What `out` holds already is not done again."""
         protocol, loop = self.protocol, None
         name = f"{self.scored.name}-{protocol.window}-{protocol.horizon}-{self.scored.fingerprint()[:8]}"
         for seed in range(seeds):
@@ -62,7 +61,7 @@ class Runner:
                 loop = self._loop(variant, seed, run, loop)
                 result = self._finish(loop, run)
                 result.write(path)
-            yield result
+            yield run, result
 
     def _loop(self, variant: Variant, seed: int, run: RunFolder, earlier: Loop | None) -> Loop:
         """Tracing takes seconds, so a later seed puts its first weights into the earlier one's graphs."""
@@ -90,8 +89,6 @@ class Runner:
             raise InputError(
                 f"{run.path} has been trained beyond its {loop.recipe.epochs} epochs. Move it away."
             )
-        loss_curves(position.history).savefig(plot := io.BytesIO(), format="png", dpi=120)
-        run.write(run.loss_plot, plot.getvalue())
         model, protocol = loop.task.model, self.protocol
         model.set_weights(load(run.model).get_weights())
         try:
