@@ -1,7 +1,7 @@
 """How video becomes a model's frames. The record is kept with a data folder, and then with the model."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from prednet_tf.errors import InputError, check_choice, check_count
@@ -50,6 +50,22 @@ class Preparation:
 
     def get_config(self) -> dict[str, Any]:
         return {key: list(value) if isinstance(value, tuple) else value for key, value in vars(self).items()}
+
+    def after(self, earlier: "Preparation") -> "Preparation":
+        """The stride and range of both together, for frames that had `earlier` first."""
+        value_range = self.range or earlier.range
+        if self.range and earlier.range:
+            low, high = earlier.range
+            value_range = low + (high - low) * self.range[0], low + (high - low) * self.range[1]
+        return replace(self, stride=self.stride * earlier.stride, range=value_range)
+
+    def without(self, earlier: "Preparation") -> "Preparation":
+        """The stride and range that are left to apply to frames that have had `earlier`."""
+        value_range = None if self.range == earlier.range else self.range
+        if value_range and earlier.range:
+            low, high = earlier.range
+            value_range = (value_range[0] - low) / (high - low), (value_range[1] - low) / (high - low)
+        return replace(self, stride=max(round(self.stride / earlier.stride), 1), range=value_range)
 
     def describe(self) -> str:
         parts = ["their own size" if self.size is None else "{}x{} ({})".format(*self.size, self.resize)]

@@ -115,7 +115,9 @@ def prepare(
         splits: dict[str, list[Recording]] = {name: [] for name in SPLITS}
         for piece in pieces:
             splits[piece.split].append((names[piece.recording], frames(piece)))
-        write_folder(out, splits, (height, width, channels), dtype, overwrite, preparation)
+        earlier, *others = {source.applied for source in taken}
+        record = preparation.after(earlier) if earlier and not others else preparation
+        write_folder(out, splits, (height, width, channels), dtype, overwrite, record)
     too_short = [source for source in found if source.length < least]
     return Summary(taken, too_short, pieces, preparation, (height, width, channels), dtype, extent)
 

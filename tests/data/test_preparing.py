@@ -9,10 +9,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from prednet_tf import InputError
-from prednet_tf.data import Preparation, Split, prepare, write_moving_mnist
+from prednet_tf.data import Preparation, Split, Video, prepare, write_moving_mnist
 from prednet_tf.data.folder import SPLITS
 from prednet_tf.data.splitting import split_recordings
 from tests.footage import cut, drifting, saved, write_pictures, write_video
+from tests.helpers import close
 
 FRAMES = drifting(50)
 
@@ -95,6 +96,17 @@ def test_a_data_folders_recordings_stay_apart(data, tmp_path):
         "X_train.hkl:a": (20, 4, 6, 3),
         "X_train.hkl:b": (17, 4, 6, 3),
     }
+
+
+@pytest.mark.parametrize(("again", "whole"), [(None, (0, 1020)), ((0.25, 0.5), (255, 510))])
+def test_a_data_folder_prepared_again_records_both_steps(tmp_path, again, whole):
+    video = saved(tmp_path / "a.npy", np.save, FRAMES.astype("uint16") * 4)
+    prepare(video, tmp_path / "first", Preparation(stride=2, range=(0, 1020)), split=(1, 0, 0))
+    prepare(tmp_path / "first/X_train.hkl", tmp_path, Preparation(stride=2, range=again), split=(1, 0, 0))
+    split = Split(tmp_path, "train")
+    assert split.preparation == Preparation((12, 16), stride=4, range=whole)
+    for origin in (video, tmp_path / "first/X_train.hkl", split.path):  # as a model trained on it sees them
+        close(list(Video(origin, split.preparation)), split.frames, 1e-6)
 
 
 @pytest.mark.parametrize(("own_size", "size"), [(False, (128, 160)), (True, (130, 200))])

@@ -1,6 +1,5 @@
 """One recording as a model is shown it."""
 
-import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
@@ -45,9 +44,7 @@ class Video:
             raise InputError(f"{path} holds {len(sources)} recordings{such}. Give one recording.")
         self.source, self.preparation, self.channels = sources[0], preparation or Preparation(), channels
         if applied := self.source.applied:
-            stride = max(round(self.preparation.stride / applied.stride), 1)
-            value_range = None if applied.range else self.preparation.range
-            self.preparation = dataclasses.replace(self.preparation, stride=stride, range=value_range)
+            self.preparation = self.preparation.without(applied)
         self.numbers = range(self.source.length)[start : stop : self.preparation.stride]
         if not self.numbers:
             raise InputError(
