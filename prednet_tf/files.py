@@ -1,5 +1,6 @@
 """Writing files so that they appear whole or not at all, and opening HDF5 with clear errors."""
 
+import errno
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -35,6 +36,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
 @contextmanager
 def making_folder(path: Path) -> Iterator[None]:
     """Creates a folder and its parents, and removes them again if a failure leaves them empty."""
+    if path.is_file():
+        raise NotADirectoryError(errno.ENOTDIR, "This is a file, where a folder is needed", str(path))
     new = [folder for folder in (path, *path.parents) if not folder.exists()]
     path.mkdir(parents=True, exist_ok=True)
     try:

@@ -19,7 +19,6 @@ from prednet_tf.cli.options import (
     summarize,
 )
 from prednet_tf.cli.video import Frames, Key, Range, Resize, Size, Stride, VideoPath, open_video, showing
-from prednet_tf.errors import InputError
 
 
 def anomalies(
@@ -51,8 +50,6 @@ def anomalies(
 
     outputs = [out / name for name in FILE_NAMES]
     check_outputs(outputs, True, model, model_json, video, labels)
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; give --out the name of a folder.")
     loaded = open_to_run(model, model_json, kernels, connectivity, precision)
     footage = open_video(video, outputs, loaded, frames, key, size, resize, stride, value_range)
 

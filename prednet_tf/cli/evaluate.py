@@ -17,6 +17,7 @@ from prednet_tf.cli.options import (
     open_to_run,
     summarize,
 )
+from prednet_tf.files import making_folder
 
 
 def evaluate(
@@ -47,13 +48,12 @@ def evaluate(
     frames = Split(data, split)
     loaded = open_to_run(model, model_json, kernels, connectivity, precision)
     out = out or _default_out(model, split=None if split == "test" else split, window=window, horizon=horizon)
-    out.mkdir(parents=True, exist_ok=True)
 
     from prednet_tf.analysis import evaluation
     from prednet_tf.report.page import write_report
     from prednet_tf.report.plots import LABELS
 
-    with progress_bar() as progress:
+    with making_folder(out), progress_bar() as progress:
         result = evaluation.evaluate(loaded, frames, window, horizon, batch_size, progress)
     facts = {"Model": f"{model}: {summarize(loaded)}", "Data": str(data)}
     page = write_report(out, result, facts)

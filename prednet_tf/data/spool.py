@@ -8,6 +8,8 @@ from typing import IO
 
 import numpy as np
 
+from prednet_tf.files import making_folder
+
 
 class Spool:
     """A list of arrays that only grows."""
@@ -32,8 +34,7 @@ class Spool:
 
 
 @contextmanager
-def spooling(near: Path) -> Iterator[Spool]:
-    """On the disk of `near`, since the system's own scratch folder is often memory. It leaves no file."""
-    folder = next(path for path in (near, *near.absolute().parents) if path.is_dir())
-    with tempfile.TemporaryFile(dir=folder) as file:
+def spooling(folder: Path) -> Iterator[Spool]:
+    """In `folder`, since the system's own scratch folder is often memory. It leaves no file."""
+    with making_folder(folder), tempfile.TemporaryFile(dir=folder) as file:
         yield Spool(file)

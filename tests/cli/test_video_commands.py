@@ -119,7 +119,7 @@ def test_export_goes_by_the_name(prednet, model, tmp_path):
     assert "model.json already exists" in prednet("export", model, "--out", tmp_path / "weights.h5", status=2)
 
 
-def test_mistakes_are_named_and_leave_nothing(prednet, model, video, tmp_path):
+def test_mistakes_are_named_and_leave_nothing(prednet, model, video, data, tmp_path):
     run, new = shutil.copytree(model.parent, tmp_path / "run"), tmp_path / "new"
     late = FRAMES / 255
     late[-1] = np.nan
@@ -151,6 +151,7 @@ def test_mistakes_are_named_and_leave_nothing(prednet, model, video, tmp_path):
         ("Frame 39 of", "anomalies", run, late, "--out", new),
         ("got 'R7'", "features", run, video, "--units", "R7", "--out", new / "a.h5"),
         ("has 40 frames, and none", "predict", run, video, "--frames", "40:", "--out", new / "a.mp4"),
+        ("window of 99", "evaluate", run, "--data", data, "--window", 99, "--out", new),
         ("such as 128x160", "prepare", video, "--size", "128", "--out", new),
         ("beyond the limit", "prepare", video, "--size", "99999x99999", "--out", new),
         ("shares for train, val and test", "prepare", video, "--split", "80,20", "--out", new),
@@ -158,6 +159,8 @@ def test_mistakes_are_named_and_leave_nothing(prednet, model, video, tmp_path):
     ]:
         assert message in prednet(*arguments, status=2)
         assert not new.exists()
+    for arguments in (["prepare", late], ["anomalies", run, late]):  # before any frame is read
+        assert "scores.csv: This is a file, where a folder" in prednet(*arguments, "--out", labels, status=1)
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
 
 
