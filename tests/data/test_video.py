@@ -13,6 +13,8 @@ from PIL import Image
 
 from prednet_tf import InputError
 from prednet_tf.data import Preparation, Video, prepare
+from prednet_tf.data.video import stores
+from prednet_tf.data.video.search import find_sources
 from tests.footage import cut, drifting, saved, write_pictures, write_video
 from tests.helpers import close
 
@@ -269,6 +271,17 @@ def test_every_fault_is_named(fault, tmp_path):
     path = write(tmp_path)
     with pytest.raises(InputError, match=message):
         read(path)
+
+
+@pytest.mark.parametrize("array", [DEEP[0], DEEP, DEEP.reshape(3, 4, 11, 15, 3)], ids=np.ndim)
+def test_fortran_order_is_read_in_blocks(array, tmp_path, monkeypatch):
+    monkeypatch.setattr(stores, "_BLOCK_BYTES", 2000)  # three frames
+    np.savez(tmp_path / "a.npz", np.asfortranarray(array))
+    for path in (tmp_path / "a.npz", saved(tmp_path / "a.npy", np.save, np.asfortranarray(array))):
+        frames = [frame for source in find_sources([path]) for frame in source.decode(range(source.length))]
+        close(frames, array.reshape(-1, 11, 15, 3), 0)
+    with pytest.raises(InputError, match="cut short"):
+        list(find_sources([cut(path)])[0].decode(range(1)))
 
 
 def test_a_key_chooses_an_array(tmp_path):

@@ -3,7 +3,7 @@
 import functools
 import math
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -15,6 +15,7 @@ from prednet_tf.errors import InputError
 from prednet_tf.files import open_hdf5
 
 Read = Callable[[tuple[int, ...]], np.ndarray]  # from an index into the leading axes
+_BLOCK_BYTES = 2**26
 
 
 class StoredArray(NamedTuple):
@@ -25,7 +26,7 @@ class StoredArray(NamedTuple):
 def stored_arrays(path: Path) -> dict[str, StoredArray]:
     """A file's arrays by name. That of a `.npy` file is named ""."""
     if path.suffix.lower() == ".npy":
-        return {"": _numpy_array(path, lambda: path.open("rb"))}
+        return {"": _numpy_array(path, lambda: path.open("rb"), mappable=True)}
     if path.suffix.lower() == ".npz":
         with zipfile.ZipFile(path) as archive:
             members = [name for name in archive.namelist() if name.endswith(".npy")]
@@ -46,7 +47,9 @@ def _member(path: Path, name: str) -> Iterator[IO[bytes]]:
         yield stream
 
 
-def _numpy_array(path: Path, opener: Callable[[], AbstractContextManager[IO[bytes]]]) -> StoredArray:
+def _numpy_array(
+    path: Path, opener: Callable[[], AbstractContextManager[IO[bytes]]], mappable: bool = False
+) -> StoredArray:
     """`np.load` would hold a whole array in memory, or keep its mapped pages there."""
     npy = np.lib.format
     with opener() as stream:
@@ -62,13 +65,27 @@ def _numpy_array(path: Path, opener: Callable[[], AbstractContextManager[IO[byte
             raise InputError(f"{path} is cut short. Get a whole copy.")
         return np.frombuffer(content, dtype).reshape(rest)
 
+    def gather(index: tuple[int | slice, ...]) -> np.ndarray:
+        """In Fortran order, a frame is spread over the whole file. A part of that is mapped at a time."""
+        leading, rest = shape[: len(index)], shape[len(index) :]
+        rows, row_bytes, parts = math.prod(rest), math.prod(leading) * dtype.itemsize, []
+        for row in range(0, rows, step := _BLOCK_BYTES // row_bytes + 1):
+            start, count = offset + row * row_bytes, min(step, rows - row)
+            parts.append(np.memmap(path, dtype, "r", start, (*leading, count), "F")[index].copy("F"))
+        return np.concatenate(parts, axis=-1).reshape(*parts[0].shape[:-1], *rest, order="F")
+
     @contextmanager
     def opened() -> Iterator[Read]:
         if dtype.hasobject:
             raise InputError(f"{path} holds pickled objects, which are never loaded. Save plain arrays.")
         with opener() as stream:
-            # In Fortran order, each frame is spread over the whole file.
-            yield npy.read_array(stream).__getitem__ if fortran else functools.partial(read, stream)
+            if not fortran:
+                yield functools.partial(read, stream)
+            elif mappable:
+                sizes = (math.prod(shape[axis + 1 :]) * dtype.itemsize for axis in range(len(shape)))
+                yield _by_block(gather, [_BLOCK_BYTES // size + 1 for size in sizes])
+            else:  # a zip would be inflated again for each block
+                yield npy.read_array(stream).__getitem__
 
     return StoredArray(shape, opened)
 
@@ -77,17 +94,21 @@ def _numpy_array(path: Path, opener: Callable[[], AbstractContextManager[IO[byte
 def _dataset(path: Path, name: str) -> Iterator[Read]:
     with open_hdf5(path) as file:
         dataset = file[name]
-        chunks = dataset.chunks or (1,) * dataset.ndim
+        # A chunk that spans many frames is inflated once for all of them.
+        yield _by_block(dataset.__getitem__, dataset.chunks or (1,) * dataset.ndim)
 
-        @functools.lru_cache(1)
-        def block(clip: tuple[int, ...], first: int) -> np.ndarray:
-            return dataset[(*clip, slice(first, first + chunks[len(clip)]))]
 
-        def read(index: tuple[int, ...]) -> np.ndarray:
-            if not index:
-                return dataset[()]
-            # A chunk that spans many frames is inflated once for all of them.
-            within = index[-1] % chunks[len(index) - 1]
-            return block(index[:-1], index[-1] - within)[within]
+def _by_block(fetch: Callable[[tuple[int | slice, ...]], np.ndarray], lengths: Sequence[int]) -> Read:
+    """Fetches a frame with its neighbours, as many as `lengths` gives for its axis, and keeps them."""
 
-        yield read
+    @functools.lru_cache(1)
+    def block(clip: tuple[int, ...], first: int) -> np.ndarray:
+        return fetch((*clip, slice(first, first + lengths[len(clip)])))
+
+    def read(index: tuple[int, ...]) -> np.ndarray:
+        if not index:
+            return fetch(())
+        within = index[-1] % lengths[len(index) - 1]
+        return block(index[:-1], index[-1] - within)[within]
+
+    return read
