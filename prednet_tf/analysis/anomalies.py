@@ -11,7 +11,7 @@ from prednet_tf.analysis.activity import follow_video
 from prednet_tf.data.spool import Spool
 from prednet_tf.data.video.footage import Video
 from prednet_tf.data.video.frames import as_bytes
-from prednet_tf.errors import InputError, check_count
+from prednet_tf.errors import InputError, check_count, check_number
 from prednet_tf.network.model import PredNetModel
 from prednet_tf.progress import Progress, silent
 
@@ -105,8 +105,7 @@ def find_anomalies(
         raise InputError(f"levels must be among the model's, 0 to {count - 1}; got {tuple(levels)}.")
     if len(video) <= check_count("warm_up", warm_up):
         raise InputError(f"{video.source} gives {len(video)} frames, and the first {warm_up} are warm-up.")
-    if threshold is not None and not 0 <= threshold < math.inf:
-        raise InputError(f"threshold must be a number of at least 0; got {threshold}.")
+    limit = math.nan if threshold is None else check_number("threshold", threshold, zero=True)
     units = {f"E{level}": 2**level for level in levels}
     errors, difference, last = {unit: list[float]() for unit in units}, list[float](), None
     for frames, activity in follow_video(model, video, list(units), progress=progress):
@@ -126,9 +125,7 @@ def find_anomalies(
                 keep.append(frame)
                 keep.append(one)
     arrays = {unit: np.array(values) for unit, values in errors.items()}
-    return Anomalies(
-        video.numbers, arrays, np.array(difference), warm_up, math.nan if threshold is None else threshold
-    )
+    return Anomalies(video.numbers, arrays, np.array(difference), warm_up, limit)
 
 
 def _channel_mean(maps: np.ndarray) -> np.ndarray:

@@ -1,13 +1,11 @@
 """Checks on the settings and the data that the classical models are given."""
 
-import math
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import sklearn.exceptions
 
-from prednet_tf.errors import InputError, check_count
+from prednet_tf.errors import InputError, check_count, check_number
 
 
 class DivergenceError(InputError):
@@ -16,15 +14,6 @@ class DivergenceError(InputError):
 
 class NotFittedError(InputError, sklearn.exceptions.NotFittedError):
     """The model has no weights yet."""
-
-
-def check_number(argument: str, value: Any, *, zero: bool = False, signed: bool = False) -> float:
-    """A finite number, which must be positive unless `zero` or `signed` allows more."""
-    usable = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-    if not usable or not (signed or value > 0 or (zero and value == 0)):
-        wanted = "a finite number" if signed else "a number of at least 0" if zero else "a positive number"
-        raise InputError(f"{argument} must be {wanted}; got {value!r}.")
-    return float(value)
 
 
 def check_optional(argument: str, value: Any, *, signed: bool = False) -> float | None:

@@ -52,7 +52,7 @@ def run_studies(
 
 def _row(runner: Runner, watcher: "_Terminal", variant: Variant, seeds: int) -> Row:
     results, coming = [], runner.results(variant, seeds)
-    watcher.steps = variant.recipe.epochs * variant.recipe.steps_per_epoch
+    watcher.steps = variant.recipe.steps
     for seed in range(seeds):
         watcher.task = f"{variant.name}, seed {seed}"
         try:

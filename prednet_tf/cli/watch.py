@@ -17,7 +17,8 @@ from prednet_tf.training.loop import Loop
 from prednet_tf.training.position import Position, level_errors
 from prednet_tf.training.recipes import Options
 from prednet_tf.training.run_folder import RunFolder
-from prednet_tf.training.task import Schedule, Task
+from prednet_tf.training.schedule import Schedule
+from prednet_tf.training.task import Task
 from prednet_tf.training.watcher import Watcher
 
 
@@ -84,7 +85,7 @@ class _Terminal(Interruptible):
 
     def stepped(self, position: Position) -> None:
         task = f"Epoch {len(position.history) + 1}/{self.recipe.epochs}"
-        self.progress(task, position.step, self.recipe.epochs * self.recipe.steps_per_epoch)
+        self.progress(task, position.step, self.recipe.steps)
 
     def finished_epoch(self, position: Position) -> None:
         row = position.history[-1]

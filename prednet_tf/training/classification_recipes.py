@@ -2,17 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
-from prednet_tf.errors import InputError, check_choice, check_count
+from prednet_tf.errors import check_choice, check_count, check_number
+from prednet_tf.training.schedule import Schedule, falling_cosine
 
 _WARM_UP = 0.1  # of the cosine's length
 _FLOOR = 0.01  # of the peak rate
 
 
 @dataclass(frozen=True)
-class ClassificationRecipe:
+class ClassificationRecipe(Schedule):
     """Training settings.
 
     Attributes:
@@ -44,26 +44,20 @@ class ClassificationRecipe:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name in ("epochs", "steps_per_epoch", "batch_size"):
-            check_count(name, getattr(self, name))
-        for name in ("cosine_epochs", "shift", "seed"):
+        super().__post_init__()
+        for name in ("cosine_epochs", "shift"):
             check_count(name, getattr(self, name), least=0)
         for epoch in self.drop_epochs:
             check_count("Each of drop_epochs", epoch)
         check_choice("optimizer", self.optimizer, ["adam", "sgd"])
-        if self.seed >= 2**32:
-            raise InputError(f"seed must be below 2**32; got {self.seed}.")
-        if not (isinstance(self.learning_rate, Real) and 0 < self.learning_rate < math.inf):
-            raise InputError(f"learning_rate must be a positive number; got {self.learning_rate!r}.")
-        if not (isinstance(self.weight_decay, Real) and 0 <= self.weight_decay < math.inf):
-            raise InputError(f"weight_decay must be 0 or more; got {self.weight_decay!r}.")
+        check_number("weight_decay", self.weight_decay, zero=True)
 
     def rate(self, epochs_done: float) -> float:
         rate = self.learning_rate / 10 ** sum(epochs_done >= epoch for epoch in self.drop_epochs)
         if not self.cosine_epochs:
             return rate
         done = min(epochs_done / self.cosine_epochs, 1)
-        falling = (1 + math.cos(math.pi * (done - _WARM_UP) / (1 - _WARM_UP))) / 2
+        falling = falling_cosine((done - _WARM_UP) / (1 - _WARM_UP))
         return rate * (_FLOOR + (1 - _FLOOR) * (done / _WARM_UP if done < _WARM_UP else falling))
 
 

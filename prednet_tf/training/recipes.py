@@ -3,10 +3,10 @@
 import importlib.util
 import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
-from prednet_tf.errors import InputError, check_choice, check_count
+from prednet_tf.errors import InputError, check_choice, check_count, check_number
+from prednet_tf.training.schedule import Schedule, falling_cosine
 
 WINDOWS_PER_EPOCH = 500
 EXTRAPOLATED_FRAMES = 5
@@ -14,7 +14,7 @@ _WARM_UP = 0.05
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Recipe(Schedule):
     """Training settings for Adam. The defaults are the original's.
 
     Attributes:
@@ -50,23 +50,19 @@ class Recipe:
     crop: int | None = None
 
     def __post_init__(self) -> None:
-        for name in ("epochs", "steps_per_epoch", "batch_size", "validation_windows"):
-            check_count(name, getattr(self, name))
+        super().__post_init__()
+        check_count("validation_windows", self.validation_windows)
         check_count("window", self.window, least=2)
         check_count("drop_epoch", self.drop_epoch, least=0)
-        if check_count("seed", self.seed, least=0) >= 2**32:
-            raise InputError(f"seed must be below 2**32; got {self.seed}.")
-        for name in ("learning_rate", "drop_factor", *([] if self.clip_norm is None else ["clip_norm"])):
-            if not (_is_finite(value := getattr(self, name)) and value > 0):
-                raise InputError(f"{name} must be a positive number; got {value!r}.")
+        check_number("drop_factor", self.drop_factor)
         check_choice("schedule", self.schedule, ("drop", "cosine"))
         drop = self.drop_epoch, self.drop_factor
         if self.schedule != "drop" and drop != (Recipe.drop_epoch, Recipe.drop_factor):
             raise InputError("drop_epoch and drop_factor have no effect on a cosine. Add --schedule drop.")
         cycle = self.epochs if self.cycle_epochs is None else check_count("cycle_epochs", self.cycle_epochs)
         object.__setattr__(self, "cycle_epochs", cycle if self.schedule == "cosine" else None)
-        if not isinstance(self.flip, bool):
-            raise InputError(f"flip must be true or false; got {self.flip!r}.")
+        if self.clip_norm is not None:
+            check_number("clip_norm", self.clip_norm)
         if self.crop is not None:
             check_count("crop", self.crop)
 
@@ -75,7 +71,7 @@ class Recipe:
             return self.learning_rate * (self.drop_factor if epochs_done >= self.drop_epoch else 1)
         share = epochs_done % self.cycle_epochs / self.cycle_epochs
         warmth = (share + 1 / (self.steps_per_epoch * self.cycle_epochs)) / _WARM_UP
-        return self.learning_rate * min(warmth, (1 + math.cos(math.pi * share)) / 2)
+        return self.learning_rate * min(warmth, falling_cosine(share))
 
 
 @dataclass(frozen=True)
@@ -94,16 +90,11 @@ class Options:
 
     def __post_init__(self) -> None:
         check_count("accumulate", self.accumulate)
-        if not (_is_finite(self.checkpoint_seconds) and self.checkpoint_seconds >= 0):
-            raise InputError(f"checkpoint_seconds must be 0 or more; got {self.checkpoint_seconds!r}.")
+        check_number("checkpoint_seconds", self.checkpoint_seconds, zero=True)
         if self.tensorboard and not importlib.util.find_spec("tensorboard"):
             raise InputError(
                 "TensorBoard is not installed. Run `pip install tensorboard`, or pass --no-tensorboard."
             )
-
-
-def _is_finite(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 RECIPES: dict[str, dict[str, Any]] = {

@@ -9,6 +9,7 @@ import numpy as np
 
 from prednet_tf.network.state import Tensor
 from prednet_tf.training.config import Config
+from prednet_tf.training.schedule import Schedule
 
 Batch = Any  # a tensor, or a nest of them, with examples along the first axis
 
@@ -23,24 +24,6 @@ class Examples(NamedTuple):
     ids: np.ndarray
     read: Callable[[Sequence[np.ndarray]], Iterator[Batch]]
     varied: bool = False
-
-
-class Schedule(Protocol):
-    """What the loop reads of a recipe."""
-
-    @property
-    def epochs(self) -> int: ...
-
-    @property
-    def steps_per_epoch(self) -> int: ...
-
-    @property
-    def batch_size(self) -> int: ...
-
-    @property
-    def seed(self) -> int: ...
-
-    def rate(self, epochs_done: float) -> float: ...
 
 
 class Task(Protocol):

@@ -18,7 +18,7 @@ from prednet_tf.analysis.probes import (
 )
 from prednet_tf.analysis.probes.findings import Outcome
 from prednet_tf.analysis.probes.subject import Subject
-from prednet_tf.errors import InputError, check_choice, check_count
+from prednet_tf.errors import InputError, check_choice, check_seed
 from prednet_tf.files import PathLike
 from prednet_tf.progress import Progress, silent
 
@@ -62,6 +62,6 @@ def probe(
             MNIST's format, for "shape"; `images` and `labels` for "readout".
     """
     check_request(name, inputs)
-    seed, subject = check_count("seed", seed, least=0), Subject(model, progress)
+    seed, subject = check_seed(seed), Subject(model, progress)
     subjects = {"model": subject, "untrained": subject.untrained(seed)}
     return PROBES[name](subjects, np.random.default_rng(seed), **inputs)
