@@ -9,12 +9,12 @@ from prednet_tf.analysis.metrics import METRICS, SSIM_WINDOW, SurveySSIM, frame_
 from prednet_tf.data.pipeline import batches
 from prednet_tf.data.split import Split, spread
 from prednet_tf.data.video.frames import as_bytes
+from prednet_tf.defaults import BATCH_SIZE, HORIZON, WINDOW
 from prednet_tf.errors import InputError, check_count
-from prednet_tf.network.model import BATCH_SIZE, HORIZON, PredNetModel
+from prednet_tf.network.model import PredNetModel
 from prednet_tf.progress import Progress, silent
 
-# The original's protocol, and how many windows it plots.
-SHOWN_FRAMES, EXAMPLES = 10, 40
+EXAMPLES = 40  # as many windows as the original plots
 
 
 class NotFiniteError(InputError):
@@ -41,7 +41,7 @@ class Protocol:
     @classmethod
     def choose(cls, window: int | None, horizon: int | None, extrap_start_time: int | None) -> "Protocol":
         """Fills in what is not given from the original's protocol and the model's own setting."""
-        shown = SHOWN_FRAMES if extrap_start_time is None else extrap_start_time
+        shown = WINDOW if extrap_start_time is None else extrap_start_time
         if horizon is None and extrap_start_time is None:
             horizon = 0
         elif horizon is None:

@@ -17,6 +17,7 @@ from prednet_tf.cli.options import (
     open_to_run,
     summarize,
 )
+from prednet_tf.defaults import BATCH_SIZE
 from prednet_tf.files import making_folder
 
 
@@ -36,7 +37,7 @@ def evaluate(
             metavar="N", help="Forecast and score a window's last N frames. Default: 0; 5 if fine-tuned so."
         ),
     ] = None,
-    batch_size: Annotated[int, Option(metavar="N", min=1, help="Windows predicted at a time.")] = 4,
+    batch_size: Annotated[int, Option(metavar="N", min=1, help="Windows predicted at a time.")] = BATCH_SIZE,
     precision: Precision = "float32",
     model_json: ModelJson = None,
     kernels: Kernels = None,

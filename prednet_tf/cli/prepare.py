@@ -8,6 +8,7 @@ from typer import Argument, Option
 from prednet_tf.cli.console import progress_bar, say, tell
 from prednet_tf.cli.options import Overwrite, given, numbers
 from prednet_tf.cli.video import ORIGINAL, Key, Range, Resize, Stride, preparation_from, size_option
+from prednet_tf.defaults import WINDOW
 from prednet_tf.preparation import Preparation
 
 if TYPE_CHECKING:
@@ -29,7 +30,9 @@ def prepare(
     stride: Stride = None,
     value_range: Range = None,
     split: Annotated[Any, numbers(float, "The shares of train, val and test. Default: 80,10,10.")] = None,
-    window: Annotated[int, Option(metavar="N", min=1, help="The fewest frames that a recording needs.")] = 10,
+    window: Annotated[
+        int, Option(metavar="N", min=1, help="The fewest frames that a recording needs.")
+    ] = WINDOW,
     seed: Annotated[int, Option(metavar="N", min=0, help="Decides which recordings go to which split.")] = 0,
     key: Key = None,
     overwrite: Overwrite = False,

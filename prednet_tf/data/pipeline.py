@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from prednet_tf.data.split import Split
+from prednet_tf.defaults import BATCH_SIZE, WINDOW
 from prednet_tf.errors import check_count
 from prednet_tf.files import PathLike
 
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
 def windows(
     folder: PathLike,
     split: str = "train",
-    length: int = 10,
-    batch_size: int = 4,
+    length: int = WINDOW,
+    batch_size: int = BATCH_SIZE,
     *,
     shuffle: bool | None = None,
     overlap: bool | None = None,

@@ -16,6 +16,7 @@ from prednet_tf.data.spool import spooling
 from prednet_tf.data.video.frames import DEPTHS, Extent, as_depth, prepared, with_channels
 from prednet_tf.data.video.search import find_sources
 from prednet_tf.data.video.source import Source
+from prednet_tf.defaults import WINDOW
 from prednet_tf.errors import InputError, check_count
 from prednet_tf.files import PathLike, check_not_input
 from prednet_tf.preparation import Preparation
@@ -43,7 +44,7 @@ def prepare(
     *,
     own_size: bool = False,
     split: Sequence[float] = SHARES,
-    window: int = 10,
+    window: int = WINDOW,
     seed: int = 0,
     key: str | None = None,
     overwrite: bool = False,

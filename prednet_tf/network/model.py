@@ -9,6 +9,7 @@ import keras
 import numpy as np
 from keras import ops, tree
 
+from prednet_tf.defaults import BATCH_SIZE, HORIZON
 from prednet_tf.errors import InputError, check_count
 from prednet_tf.network.circuit import mean_error
 from prednet_tf.network.clip_model import ClipModel
@@ -21,9 +22,6 @@ from prednet_tf.network.state import Activity, Tensor
 from prednet_tf.network.stream import Stream
 from prednet_tf.preparation import Preparation
 
-# Keras's default of 32 would need tens of gigabytes for the KITTI model.
-BATCH_SIZE = 4
-HORIZON = 5  # the original's
 _BATCHES_FOR_MEAN = 8
 _LOSS_ARGUMENTS = ("layer_loss_weights", "keep_channels_alive", "detach_targets", "precision_weighted")
 MODEL_ARGUMENTS = (*_LOSS_ARGUMENTS, "preparation")

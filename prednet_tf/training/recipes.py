@@ -5,11 +5,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from prednet_tf.defaults import BATCH_SIZE, HORIZON, WINDOW
 from prednet_tf.errors import InputError, check_choice, check_count, check_number
 from prednet_tf.training.schedule import Schedule, falling_cosine
 
 WINDOWS_PER_EPOCH = 500
-EXTRAPOLATED_FRAMES = 5
 _WARM_UP = 0.05
 
 
@@ -36,8 +36,8 @@ class Recipe(Schedule):
 
     epochs: int = 150
     steps_per_epoch: int = 125
-    batch_size: int = 4
-    window: int = 10
+    batch_size: int = BATCH_SIZE
+    window: int = WINDOW
     learning_rate: float = 1e-3
     drop_epoch: int = 75
     drop_factor: float = 0.1
@@ -123,7 +123,7 @@ def make_recipe(name: str = "original", extrap_start_time: int | None = None, **
     settings.setdefault("steps_per_epoch", math.ceil(WINDOWS_PER_EPOCH / batch_size))
     if extrap_start_time is not None:
         shown = check_count("extrap_start_time", extrap_start_time, least=0)
-        settings.setdefault("window", shown + EXTRAPOLATED_FRAMES)
+        settings.setdefault("window", shown + HORIZON)
         if not 2 <= shown < check_count("window", settings["window"], least=2):
             raise InputError(
                 f"Extrapolation must start from step 2 on and within the window of {settings['window']} "
