@@ -1,5 +1,6 @@
 """Reading a `config.json`, whole or in part, as the settings of another run."""
 
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from prednet_tf.errors import InputError
 from prednet_tf.files import parse_json
 from prednet_tf.network.architecture import Architecture
 from prednet_tf.network.model import MODEL_ARGUMENTS
-from prednet_tf.training.config import Config, split_version
+from prednet_tf.training.config import FRESH, Config, differences, split_version
 from prednet_tf.training.recipes import Options, Recipe
 from prednet_tf.training.run_folder import RunFolder
 
@@ -55,3 +56,44 @@ def read_config(path: Path) -> Config:
             if not isinstance(value, kind := _PARTS[part][key]):
                 raise InputError(f"{part}.{key} in {path} must be {_KIND_NAMES[kind]}; got {value!r}.")
     return config
+
+
+def replayed(path: Path, source: dict[str, Any], preset: str | None, recipe: str | None) -> Config:
+    """The file's settings, less those that a new `source`, preset or recipe replaces as a group."""
+    stored = read_config(path)
+
+    def drop(part: str, *keys: str) -> None:
+        stored[part] = {key: value for key, value in stored.get(part, {}).items() if key not in keys}
+
+    if "data" in source:
+        drop("inputs", "training_data", "validation_data")
+        drop("model", "preparation")
+    if preset or "from" in source:
+        drop("inputs", "first_weights")
+        drop("source", "from", "model_json", "kernels")
+    if preset:
+        stored["model"] = {}
+    if recipe:
+        drop("recipe", *stored.get("recipe", {}).keys() - {"seed"})
+    first_weights = stored.get("inputs", {}).get("first_weights", FRESH)
+    if first_weights != FRESH and "from" not in stored.get("source", {}):
+        raise InputError(f"The run of {path} started from trained weights. Name their file with --from.")
+    return stored
+
+
+def cycle_of(run: Path) -> dict[str, Any]:
+    """A run that is extended keeps its cosine's length, so that its config.json still replays it."""
+    with suppress(InputError):  # the loop says what is wrong with the folder
+        if RunFolder(run).checkpoint.exists():
+            return {"cycle_epochs": read_config(run).get("recipe", {}).get("cycle_epochs")}
+    return {}
+
+
+def check_inputs(stored: Config, found: Config, path: Path) -> None:
+    """What a file's paths lead to may have changed since it was written."""
+    expected = {"inputs": found["inputs"] | stored.get("inputs", {})}
+    if changed := differences(expected, found, ["inputs"]):
+        raise InputError(
+            f"What {path} names has changed since: {'; '.join(changed.values())}. "
+            "Say what to use with --data or --from."
+        )

@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import keras
-
 from prednet_tf.analysis.comparison.results import Result
 from prednet_tf.analysis.comparison.variants import Variant
 from prednet_tf.analysis.evaluation import NotFiniteError, Protocol, evaluate
 from prednet_tf.data.split import Split
 from prednet_tf.errors import InputError
-from prednet_tf.network.model import PredNetModel
 from prednet_tf.training.devices import Devices
+from prednet_tf.training.fresh import fresh_model
 from prednet_tf.training.loop import DivergedError, Loop
 from prednet_tf.training.position import level_errors
 from prednet_tf.training.prediction import Prediction
@@ -65,8 +63,7 @@ class Runner:
 
     def _loop(self, variant: Variant, seed: int, run: RunFolder, earlier: Loop | None) -> Loop:
         """Tracing takes seconds, so a later seed puts its first weights into the earlier one's graphs."""
-        keras.utils.set_random_seed(seed)
-        model = PredNetModel.from_settings(**variant.settings)
+        model = fresh_model(variant.settings, seed)
         if earlier:
             earlier.task.model.set_weights(model.get_weights())
             model = earlier.task.model

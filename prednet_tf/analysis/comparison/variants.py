@@ -11,6 +11,7 @@ from prednet_tf.errors import InputError
 from prednet_tf.network.architecture import Architecture
 from prednet_tf.network.model import MODEL_ARGUMENTS, PredNetModel
 from prednet_tf.network.presets import preset_settings
+from prednet_tf.training.fresh import COLOUR, for_channels
 from prednet_tf.training.prediction import Prediction
 from prednet_tf.training.recipes import Recipe, make_recipe
 
@@ -19,7 +20,6 @@ _MODEL_KEYS = [
 ]
 _RECIPE_KEYS = [field.name for field in fields(Recipe) if field.name != "seed"]
 _KEYS = ["preset", "recipe", *_MODEL_KEYS, *_RECIPE_KEYS]
-_COLOUR = 3
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def _variant(name: str, row: Settings, frames: Split, execution: Settings) -> Va
         advice = "--seeds sets the seeds" if "seed" in unknown[0] else f"A variant takes {', '.join(_KEYS)}"
         raise InputError(f"{unknown[0]!r} is not a setting. {advice}.")
     row = {key: None if value == "none" else value for key, value in row.items()}  # TOML has no null
-    for key, default in (_model_defaults((_COLOUR,)) | asdict(Recipe())).items():
+    for key, default in (_model_defaults((COLOUR,)) | asdict(Recipe())).items():
         if key in row and isinstance(row[key], bool) != isinstance(default, bool):
             must = "must" if isinstance(default, bool) else "cannot"
             raise InputError(f"{key} {must} be true or false; got {row[key]!r}.")
@@ -81,8 +81,7 @@ def _variant(name: str, row: Settings, frames: Split, execution: Settings) -> Va
     if not isinstance(sizes := row.get("stack_sizes", []), list):
         raise InputError(f"stack_sizes must be a list of whole numbers; got {sizes!r}.")
     settings = preset_settings(row.get("preset", "kitti"), **own(_MODEL_KEYS), **execution)
-    if list(settings["stack_sizes"][:1]) == [_COLOUR]:  # so that one grid serves for grey frames too
-        settings["stack_sizes"] = (frames.frame_shape[-1], *settings["stack_sizes"][1:])
+    settings = for_channels(settings, frames.frame_shape[-1])  # so that one grid serves for grey frames too
     model = PredNetModel.from_settings(**settings)
     recipe = make_recipe(row.get("recipe", "original"), model.prednet.extrap_start_time, **own(_RECIPE_KEYS))
     folder = f"runs/{_key(Prediction(model, frames, recipe))}"
