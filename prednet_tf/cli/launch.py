@@ -34,8 +34,10 @@ def launch(
     }
     options, frames = Options(**settings["loop"]), Split(origin.pop("data"), "train")
     # These two come early, to refuse a mistake without waiting for TensorFlow.
-    seed = make_recipe(recipe, overrides.get("extrap_start_time"), **settings["recipe"]).seed
+    plan = make_recipe(recipe, overrides.get("extrap_start_time"), **settings["recipe"])
     fresh = None if "from" in origin else preset_settings(preset or "kitti", **overrides)
+    if "cycle_epochs" in flags["recipe"] and plan.schedule != "cosine":
+        raise InputError("--cycle-epochs has no effect on a rate that drops. Add --schedule cosine.")
 
     load_tensorflow()
     from prednet_tf.cli.watch import open_devices, train_and_show
@@ -47,9 +49,9 @@ def launch(
     if fresh is None:
         model = open_model(Path(origin["from"]), origin.get("model_json"), origin.get("kernels"), **overrides)
     elif "stack_sizes" in overrides:
-        model = fresh_model(fresh, seed)
+        model = fresh_model(fresh, plan.seed)
     else:
-        model = fresh_model(for_channels(fresh, frames.frame_shape[-1]), seed)
+        model = fresh_model(for_channels(fresh, frames.frame_shape[-1]), plan.seed)
     plan = make_recipe(recipe, model.prednet.extrap_start_time, **cycle_of(out) | settings["recipe"])
     paths = {key: str(Path(origin[key]).absolute()) for key in ("from", "model_json") if key in origin}
     task = Prediction(model, frames, plan, origin | paths)

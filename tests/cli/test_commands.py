@@ -103,6 +103,7 @@ def test_downloads(prednet, data, server, tmp_path):
         (["--precision", "half"], "float32, bfloat16"),
         (["--epochs", "0"], "epochs must be"),
         (["--learning-rate", "nan"], "learning_rate must be"),
+        (["--cycle-epochs", "3"], "Add --schedule cosine"),
         (["--accumulate", "0"], "accumulate must be"),
         (["--devices", "0"], "--devices must be"),
         (["--checkpoint-seconds", "-1"], "checkpoint_seconds must be"),
