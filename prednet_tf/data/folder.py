@@ -1,5 +1,6 @@
 """A data folder: `X_{split}.hkl` and `sources_{split}.hkl` for each split, as in the original."""
 
+import itertools
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -25,6 +26,14 @@ def split_files(folder: Path, split: str) -> tuple[Path, Path]:
 
 
 FILE_NAMES = tuple(path.name for split in SPLITS for path in split_files(Path(), split))
+
+
+def recordings_in(sources: Iterable[str]) -> Iterator[tuple[str, range]]:
+    """Each recording's name and frames, given the name of each frame's recording."""
+    end = 0
+    for name, run in itertools.groupby(sources):
+        start, end = end, end + len(list(run))
+        yield name, range(start, end)
 
 
 def check_free(out: Path, names: Iterable[str], overwrite: bool) -> None:

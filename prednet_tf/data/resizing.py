@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from prednet_tf.data.folder import FILE_NAMES, SPLITS, Recording, write_folder
+from prednet_tf.data.folder import FILE_NAMES, SPLITS, Recording, recordings_in, write_folder
 from prednet_tf.data.split import Split
 from prednet_tf.data.video.frames import DEPTHS, Extent, as_depth, prepared
 from prednet_tf.data.video.source import Source
@@ -37,10 +37,7 @@ def resized(data: Path, size: tuple[int, int], parent: Path, progress: Progress 
             yield as_depth(frame, dtype)
 
     def recordings(split: Split) -> Iterator[Recording]:
-        end = 0
-        for name, run in itertools.groupby(split.sources):
-            start, end = end, end + len(list(run))
-            yield name, frames(split, range(start, end))
+        return ((name, frames(split, numbers)) for name, numbers in recordings_in(split.sources))
 
     shape = (*size, splits[0].frame_shape[-1])
     write_folder(out, {split.name: recordings(split) for split in splits}, shape, dtype, True, record)

@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 
 from prednet_tf.data import hkl
-from prednet_tf.data.folder import SPLITS, split_files
+from prednet_tf.data.folder import SPLITS, recordings_in, split_files
 from prednet_tf.errors import InputError, check_choice, check_count
 from prednet_tf.files import PathLike, open_hdf5
 
@@ -61,7 +61,7 @@ class Split:
         """The first frame of each window. Raises if there is none."""
         starts = window_starts(self.sources, check_count("The window length", length), overlap)
         if not len(starts):
-            longest = max((len(list(run)) for _, run in itertools.groupby(self.sources)), default=0)
+            longest = max((len(frames) for _, frames in recordings_in(self.sources)), default=0)
             raise InputError(
                 f"{self.path} has no recording as long as a window of {length} frames; "
                 f"its longest has {longest}."
@@ -98,9 +98,8 @@ def check_folder(folder: Path) -> None:
 
 def window_starts(sources: Sequence[str], length: int, overlap: bool) -> np.ndarray:
     """Windows never cross recordings. Those that do not overlap restart at each recording."""
-    edges = [0, *itertools.accumulate(len(list(run)) for _, run in itertools.groupby(sources))]
     stride = 1 if overlap else length
-    runs = (range(first, end - length + 1, stride) for first, end in itertools.pairwise(edges))
+    runs = (range(frames.start, frames.stop - length + 1, stride) for _, frames in recordings_in(sources))
     return np.fromiter(itertools.chain.from_iterable(runs), "int64")
 
 

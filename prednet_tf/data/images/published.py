@@ -55,9 +55,8 @@ def read_svhn(folder: Path) -> Found | None:
         with decoding(path := _existing(folder / f"{split}_32x32.mat")):
             arrays = loadmat(path, variable_names=["X", "y"])
             images, labels = np.moveaxis(arrays["X"], 3, 0), arrays["y"].ravel()
-            splits[split] = _labelled(
-                images, np.where(labels == 10, 0, labels), 10, path
-            )  # 10 is the digit 0
+            digits = np.where(labels == 10, 0, labels)  # SVHN calls zero ten
+            splits[split] = _labelled(images, digits, 10, path)
     return _numbered(splits, 10)
 
 

@@ -3,7 +3,6 @@
 import dataclasses
 import fnmatch
 import functools
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -12,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from prednet_tf.data import hkl
+from prednet_tf.data.folder import recordings_in
 from prednet_tf.data.video.source import NoFramesError, Source, check_channels, decoding
 from prednet_tf.data.video.stores import Read, StoredArray, stored_arrays
 from prednet_tf.errors import InputError
@@ -99,8 +99,4 @@ def _recordings(path: Path, part: str, array: StoredArray, labels: Sequence[str]
     elif len(labels) != math.prod(leading):
         raise InputError(f"{path}{part} has {math.prod(leading)} frames, but its sources name {len(labels)}.")
     else:
-        first = 0
-        for label, run in itertools.groupby(labels):
-            length = len(list(run))
-            yield source(f":{label}", (), first, length)
-            first += length
+        yield from (source(f":{name}", (), run.start, len(run)) for name, run in recordings_in(labels))
