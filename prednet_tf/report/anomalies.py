@@ -17,7 +17,7 @@ from prednet_tf.progress import Progress, silent
 from prednet_tf.report.html import data_url, figure_url, write_page
 from prednet_tf.report.movies import write_movie
 from prednet_tf.report.pictures import Panels
-from prednet_tf.report.spreadsheet import text_cell
+from prednet_tf.report.spreadsheet import cell
 from prednet_tf.report.style import ALERT, MAIN, OTHER, tidy
 
 if TYPE_CHECKING:
@@ -113,12 +113,11 @@ def _table(found: "Anomalies", video: "Video", labels: np.ndarray | None) -> str
         **found.errors,
         "difference": found.difference,
         **({} if labels is None else {"label": labels.astype(int)}),
-        "file": [text_cell((source.files[n] if source.files else source.path).name) for n in numbers],
+        "file": [(source.files[n] if source.files else source.path).name for n in numbers],
     }
     writer = csv.writer(text := io.StringIO())
     writer.writerow(columns)
-    for row in zip(*columns.values(), strict=True):
-        writer.writerow(f"{cell:.7g}" if isinstance(cell, float) else cell for cell in row)
+    writer.writerows(map(cell, row) for row in zip(*columns.values(), strict=True))
     return text.getvalue()
 
 

@@ -13,8 +13,8 @@ from urllib.parse import quote
 from prednet_tf.analysis.comparison.grid import COPY_LAST, PUBLISHED, Study
 from prednet_tf.analysis.comparison.results import Result
 from prednet_tf.files import replacing, write_text
+from prednet_tf.report import spreadsheet
 from prednet_tf.report.comparison_plots import comparison_figure
-from prednet_tf.report.spreadsheet import text_cell
 
 # The metrics that the Markdown shows: each one's heading, and its decimals where its values are 0.1 or more.
 _SHOWN = {"mae": ("MAE", 4), "mse": ("MSE", 4), "ssim": ("SSIM", 3), "survey_ssim": ("Survey's SSIM", 3)}
@@ -46,7 +46,7 @@ def write_comparison(out: Path, name: str, study: Study, rows: Sequence[Row], fa
     records = _records(study, rows)
     writer = csv.DictWriter(text := io.StringIO(), _columns(records), lineterminator="\n")
     writer.writeheader()
-    writer.writerows({key: _csv_cell(value) for key, value in record.items()} for record in records)
+    writer.writerows({key: spreadsheet.cell(value) for key, value in record.items()} for record in records)
     write_text(out / f"{name}.csv", text.getvalue())
     with replacing(out / f"{name}.png") as scratch:
         comparison_figure(study.title, {row.name: row.finished for row in rows}).savefig(scratch, dpi=120)
@@ -84,12 +84,6 @@ def _record(row: Row) -> Record:
 def _columns(records: Sequence[Record]) -> list[str]:
     """In the order of the record that has most."""
     return list(dict.fromkeys(key for record in sorted(records, key=len, reverse=True) for key in record))
-
-
-def _csv_cell(value: Any) -> Any:
-    if isinstance(value, str):
-        return text_cell(value)
-    return f"{value:.7g}" if isinstance(value, float) else value
 
 
 def _markdown(records: Sequence[Record]) -> str:
