@@ -13,6 +13,7 @@ from prednet_tf.cli.options import (
     ModelJson,
     Precision,
     check_outputs,
+    count,
     given,
     numbers,
     open_to_run,
@@ -32,8 +33,8 @@ def anomalies(
     threshold: Annotated[
         float | None, Option(metavar="X", help="Flag scores above X. Default: this video's outliers.")
     ] = None,
-    warm_up: Annotated[int, Option(metavar="N", min=1, help="Frames at the start that are not scored.")] = 5,
-    top: Annotated[int, Option(metavar="N", min=1, help="Events in the report.")] = 6,
+    warm_up: Annotated[int, count("Frames at the start that are not scored.", least=1)] = 5,
+    top: Annotated[int, count("Events in the report.", least=1)] = 6,
     frames: Frames = None,
     size: Size = None,
     resize: Resize = None,

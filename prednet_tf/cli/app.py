@@ -18,6 +18,7 @@ from prednet_tf.cli import (
     export,
     features,
     info,
+    moving_mnist,
     pcn,
     predict,
     prepare,
@@ -47,7 +48,7 @@ for command in (
     probe.probe,
     info.info,
     export.export,
-    prepare.moving_mnist,
+    moving_mnist.moving_mnist,
 ):
     app.command()(command)
 app.add_typer(download.app, name="download")

@@ -1,20 +1,15 @@
 """`prednet compare`."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from prednet_tf.analysis.comparison.grid import BUILT_IN, read_study
+from prednet_tf.analysis.comparison.grid import BUILT_IN, read_studies
 from prednet_tf.cli.console import load_tensorflow, progress_bar
-from prednet_tf.cli.options import Data, Precision, dtype_policy, given
+from prednet_tf.cli.options import Data, Precision, count, dtype_policy, given
 from prednet_tf.cli.video import size_option
 from prednet_tf.errors import InputError
-
-
-def _count(help: str, least: int = 1) -> Any:
-    return Option(metavar="N", min=least, help=help)
 
 
 def compare(
@@ -28,20 +23,20 @@ def compare(
     *,
     data: Data,
     out: Annotated[Path, Option(metavar="DIR", help="For the runs, tables and plots. Studies can share it.")],
-    seeds: Annotated[int, _count("Runs of each variant.")] = 3,
-    epochs: Annotated[int | None, _count("This and the next five overrule the study.")] = None,
-    steps_per_epoch: Annotated[int | None, _count("Batches in an epoch.")] = None,
-    batch_size: Annotated[int | None, _count("Windows in a batch.")] = None,
+    seeds: Annotated[int, count("Runs of each variant.", least=1)] = 3,
+    epochs: Annotated[int | None, count("This and the next six overrule the study.", least=1)] = None,
+    steps_per_epoch: Annotated[int | None, count("Batches in an epoch.", least=1)] = None,
+    batch_size: Annotated[int | None, count("Windows in a batch.", least=1)] = None,
     learning_rate: Annotated[float | None, Option(metavar="X", help="Adam's rate.")] = None,
-    drop_epoch: Annotated[int | None, _count("The rate drops after this many epochs.", 0)] = None,
-    validation_windows: Annotated[int | None, _count("Windows to validate on.")] = None,
-    window: Annotated[int | None, _count("Frames in a window, for training and for scoring.", 2)] = None,
+    drop_epoch: Annotated[int | None, count("The rate drops after this many epochs.", least=0)] = None,
+    validation_windows: Annotated[int | None, count("Windows to validate on.", least=1)] = None,
+    window: Annotated[int | None, count("Frames in a window, for training and for scoring.", least=2)] = None,
     size: Annotated[Any, size_option("Work on a copy of the data at this size.", original=False)] = None,
     split: Annotated[str, Option(metavar="train|val|test", help="What to score.")] = "test",
-    horizon: Annotated[int, _count("Forecast and score a window's last N frames.", 0)] = 0,
+    horizon: Annotated[int, count("Forecast and score a window's last N frames.", least=0)] = 0,
     precision: Precision = "float32",
     recompute: Annotated[bool, Option("--recompute", help="Train in less memory, more slowly.")] = False,
-    accumulate: Annotated[int, _count("Train in less memory, by taking each batch in N pieces.")] = 1,
+    accumulate: Annotated[int, count("Train in less memory, by taking each batch in N pieces.", least=1)] = 1,
 ) -> None:
     """Train and score variants over several seeds, and write a table. Continues where it stopped."""
     from prednet_tf.data import Split
@@ -49,11 +44,7 @@ def compare(
     from prednet_tf.training.cluster import cluster_addresses
     from prednet_tf.training.recipes import Options, Recipe
 
-    wanted = (each for name in names or ["wirings"] for each in (BUILT_IN if name == "all" else [name]))
-    studies = [read_study(name) for name in dict.fromkeys(wanted)]
-    name, count = Counter(study.name for study in studies).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"Two studies are named {name}, and would write one table. Rename a file.")
+    studies = read_studies(names or ["wirings"])
     if len(cluster_addresses()) > 1:
         raise InputError("compare runs on one machine. Unset TF_CONFIG.")
     budget = given(

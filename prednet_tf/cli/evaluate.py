@@ -13,6 +13,7 @@ from prednet_tf.cli.options import (
     Model,
     ModelJson,
     Precision,
+    count,
     given,
     open_to_run,
     summarize,
@@ -29,15 +30,12 @@ def evaluate(
     ] = None,
     split: Annotated[str, Option(metavar="train|val|test", help="What to score.")] = "test",
     window: Annotated[
-        int | None, Option(metavar="N", help="Frames in a window, forecasts included. Default: 10 + horizon.")
+        int | None, count("Frames in a window, forecasts included. Default: 10 + horizon.")
     ] = None,
     horizon: Annotated[
-        int | None,
-        Option(
-            metavar="N", help="Forecast and score a window's last N frames. Default: 0; 5 if fine-tuned so."
-        ),
+        int | None, count("Forecast and score a window's last N frames. Default: 0; 5 if fine-tuned so.")
     ] = None,
-    batch_size: Annotated[int, Option(metavar="N", min=1, help="Windows predicted at a time.")] = BATCH_SIZE,
+    batch_size: Annotated[int, count("Windows predicted at a time.", least=1)] = BATCH_SIZE,
     precision: Precision = "float32",
     model_json: ModelJson = None,
     kernels: Kernels = None,

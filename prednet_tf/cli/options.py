@@ -37,6 +37,11 @@ def dtype_policy(precision: str) -> str:
     return _POLICIES[precision]
 
 
+def count(help: str, least: int | None = None) -> Any:
+    """An option that takes a whole number. Without `least`, whatever takes the number checks it."""
+    return Option(metavar="N", min=least, help=help)
+
+
 def numbers(kind: Callable[[str], Any], help: str, *names: str, metavar: str = "N,N,...") -> Any:
     """An option that takes numbers with commas between them."""
 

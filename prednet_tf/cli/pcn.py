@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from prednet_tf.cli.console import load_tensorflow, progress_bar, say
-from prednet_tf.cli.options import Precision, dtype_policy, given, numbers
+from prednet_tf.cli.options import Precision, count, dtype_policy, given, numbers
 from prednet_tf.cli.video import Resize, preparation_from, size_option
 from prednet_tf.errors import InputError, check_choice
 from prednet_tf.files import making_folder
@@ -26,10 +26,6 @@ Images = Annotated[
 ]
 
 
-def _count(help: str) -> Any:
-    return Option(metavar="N", help=help)
-
-
 @app.command()
 def train(
     *,
@@ -38,7 +34,7 @@ def train(
     preset: Annotated[
         str | None, Option(metavar="NAME", help=f"{', '.join(PRESETS)}. Default: {DEFAULT_PRESET}.")
     ] = None,
-    cycles: Annotated[int | None, _count("0 is the plain network. Default: the preset's.")] = None,
+    cycles: Annotated[int | None, count("0 is the plain network. Default: the preset's.")] = None,
     layers: Annotated[
         str | None, Option(metavar="16,32p,...", help="Each layer's channels; p marks one that pools.")
     ] = None,
@@ -48,25 +44,25 @@ def train(
     ] = False,
     start: Annotated[Path | None, Option("--from", metavar="MODEL", help="Start from this model.")] = None,
     recipe: Annotated[str, Option(metavar="NAME", help=f"{', '.join(RECIPES)}.")] = "quick",
-    epochs: Annotated[int | None, _count("Default, here and below: the recipe's.")] = None,
-    steps_per_epoch: Annotated[int | None, _count("Default: one pass over the images.")] = None,
-    batch_size: Annotated[int | None, _count("Over all devices.")] = None,
+    epochs: Annotated[int | None, count("Default, here and below: the recipe's.")] = None,
+    steps_per_epoch: Annotated[int | None, count("Default: one pass over the images.")] = None,
+    batch_size: Annotated[int | None, count("Over all devices.")] = None,
     optimizer: Annotated[str | None, Option(metavar="adam|sgd", help="sgd has a momentum of 0.9.")] = None,
     learning_rate: Annotated[float | None, Option(metavar="X", help="The highest rate.")] = None,
     drop_epochs: Annotated[Any, numbers(int, "The rate is divided by 10 after each.")] = None,
     cosine_epochs: Annotated[
-        int | None, _count("The length of the warm-up and cosine; 0 for none. Keep it to extend a run.")
+        int | None, count("The length of the warm-up and cosine; 0 for none. Keep it to extend a run.")
     ] = None,
     weight_decay: Annotated[float | None, Option(metavar="X", help="Added to the gradient.")] = None,
-    shift: Annotated[int | None, _count("Move training images by up to N pixels.")] = None,
+    shift: Annotated[int | None, count("Move training images by up to N pixels.")] = None,
     flip: Annotated[bool | None, Option(help="Mirror half of the training images.")] = None,
-    seed: Annotated[int, _count("Fixes the first weights, the order and the augmentation.")] = 0,
+    seed: Annotated[int, count("Fixes the first weights, the order and the augmentation.")] = 0,
     size: Annotated[Any, size_option("For image files. Default: their own.", original=False)] = None,
     resize: Resize = None,
     grey: Annotated[bool, Option("--grey", "--gray", help="Convert image files to one channel.")] = False,
     precision: Precision = "float32",
-    accumulate: Annotated[int, _count("Train in less memory, by taking each batch in N pieces.")] = 1,
-    devices: Annotated[int | None, _count("Use only the first N GPUs. Default: all.")] = None,
+    accumulate: Annotated[int, count("Train in less memory, by taking each batch in N pieces.")] = 1,
+    devices: Annotated[int | None, count("Use only the first N GPUs. Default: all.")] = None,
     checkpoint_seconds: Annotated[
         float, Option(metavar="X", help="Between checkpoints within an epoch.")
     ] = Options.checkpoint_seconds,
@@ -137,9 +133,9 @@ def evaluate(
     ] = None,
     split: Annotated[str, Option(metavar="train|val|test|all", help="What to score.")] = "test",
     samples: Annotated[
-        int, Option(metavar="N", min=0, help="Images for cycles, reconstruction and occlusion; 0 for none.")
+        int, count("Images for cycles, reconstruction and occlusion; 0 for none.", least=0)
     ] = 1000,
-    batch_size: Annotated[int, Option(metavar="N", min=1, help="Images in a pass.")] = 100,
+    batch_size: Annotated[int, count("Images in a pass.", least=1)] = 100,
     precision: Precision = "float32",
 ) -> None:
     """Score and compare classifiers: by cycle, layer by layer, and under occlusion."""

@@ -14,6 +14,7 @@ from prednet_tf.cli.options import (
     Overwrite,
     Precision,
     check_outputs,
+    count,
     open_to_run,
 )
 from prednet_tf.cli.video import Frames, Key, Range, Resize, Size, Stride, VideoPath, open_video, showing
@@ -25,7 +26,7 @@ def predict(
     out: Annotated[
         Path, Option(metavar="FILE", help=".mp4 or .gif side by side, or .npy for the predictions.")
     ],
-    horizon: Annotated[int, Option(metavar="N", min=0, help="Forecast N frames after the last.")] = 0,
+    horizon: Annotated[int, count("Forecast N frames after the last.", least=0)] = 0,
     frames: Frames = None,
     size: Size = None,
     resize: Resize = None,

@@ -1,4 +1,4 @@
-"""`prednet prepare` and `prednet moving-mnist`."""
+"""`prednet prepare`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from prednet_tf.cli.console import progress_bar, say, tell
-from prednet_tf.cli.options import Overwrite, given, numbers
+from prednet_tf.cli.options import Overwrite, count, given, numbers
 from prednet_tf.cli.video import ORIGINAL, Key, Range, Resize, Stride, preparation_from, size_option
 from prednet_tf.defaults import WINDOW
 from prednet_tf.preparation import Preparation
@@ -14,7 +14,6 @@ from prednet_tf.preparation import Preparation
 if TYPE_CHECKING:
     from prednet_tf.data.preparing import Summary
 
-Out = Annotated[Path, Option(metavar="DIR", help="The data folder.")]
 _LISTED = 20
 
 
@@ -23,17 +22,15 @@ def prepare(
         list[Path],
         Argument(metavar="VIDEO...", help="Videos, frame folders, GIFs, TIFFs, arrays, or folders of them."),
     ],
-    out: Out,
+    out: Annotated[Path, Option(metavar="DIR", help="The data folder.")],
     size: Annotated[Any, size_option("Default: 128x160, or the frames' own if they are smaller.")] = None,
     resize: Resize = None,
     grey: Annotated[bool, Option("--grey", "--gray", help="Convert colour to one channel.")] = False,
     stride: Stride = None,
     value_range: Range = None,
     split: Annotated[Any, numbers(float, "The shares of train, val and test. Default: 80,10,10.")] = None,
-    window: Annotated[
-        int, Option(metavar="N", min=1, help="The fewest frames that a recording needs.")
-    ] = WINDOW,
-    seed: Annotated[int, Option(metavar="N", min=0, help="Decides which recordings go to which split.")] = 0,
+    window: Annotated[int, count("The fewest frames that a recording needs.", least=1)] = WINDOW,
+    seed: Annotated[int, count("Decides which recordings go to which split.", least=0)] = 0,
     key: Key = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -77,22 +74,3 @@ def _show(summary: "Summary", window: int) -> None:
 def _list(lines: list[str]) -> None:
     for line in lines[:_LISTED] + [f"and {len(lines) - _LISTED:,} more"] * (len(lines) > _LISTED):
         say(f"  {line}")
-
-
-def moving_mnist(
-    images: Annotated[Path, Argument(metavar="IMAGES", help="A file such as train-images-idx3-ubyte.gz.")],
-    out: Out,
-    clips: Annotated[Any, numbers(int, "For train, val and test. Default: 10000,500,1000.")] = None,
-    length: Annotated[int | None, Option(metavar="N", help="Frames in a clip. Default: 20.")] = None,
-    digits: Annotated[int | None, Option(metavar="N", help="Digits in a clip. Default: 2.")] = None,
-    size: Annotated[Any, size_option("Default: 64x64.", original=False)] = None,
-    seed: Annotated[int, Option(metavar="N", help="Fixes the clips.")] = 0,
-    overwrite: Overwrite = False,
-) -> None:
-    """Make a data folder of digits that bounce around, from an MNIST file."""
-    from prednet_tf.data import write_moving_mnist
-
-    options = given(clips=clips, length=length, digits=digits, size=size, seed=seed, overwrite=overwrite)
-    with progress_bar() as progress:
-        write_moving_mnist(images, out, progress=progress, **options)
-    say(f"Data folder: {out}")

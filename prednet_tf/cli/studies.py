@@ -34,9 +34,8 @@ def run_studies(
         f"{protocol.window} frames at {scored.frame_shape[0]}x{scored.frame_shape[1]}; {protocol.describe()}."
     )
     # As with `prednet evaluate`, scoring in another way does not replace the usual table.
-    suffix = f"-{scored.name}" * (scored.name != "test") + f"-horizon-{protocol.horizon}" * (
-        protocol.horizon > 0
-    )
+    suffix = "" if scored.name == "test" else f"-{scored.name}"
+    suffix += f"-horizon-{protocol.horizon}" if protocol.horizon else ""
     with progress_bar() as progress:
         watcher = _Terminal(progress)
         runner = Runner(out, frames, scored, protocol, watcher, options, Devices())

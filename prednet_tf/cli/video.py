@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from prednet_tf.cli.console import progress_bar, say, tell
-from prednet_tf.cli.options import given, numbers
+from prednet_tf.cli.options import count, given, numbers
 from prednet_tf.preparation import Preparation
 from prednet_tf.progress import Progress
 
@@ -47,7 +47,7 @@ Size = Annotated[Any, size_option("This and the next three are by default as the
 Resize = Annotated[
     str | None, Option(metavar="crop|fit", help="Cut off what does not fit (crop), or add bars.")
 ]
-Stride = Annotated[int | None, Option(metavar="N", min=1, help="Take every Nth frame.")]
+Stride = Annotated[int | None, count("Take every Nth frame.", least=1)]
 Range = Annotated[Any, numbers(float, "The values that are black and white.", "--range", metavar="LOW,HIGH")]
 Key = Annotated[
     str | None, Option(metavar="NAME", help="Which array of an .npz or HDF5 file; * is a wildcard.")

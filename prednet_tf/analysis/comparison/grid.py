@@ -5,7 +5,7 @@ import json
 import math
 import tomllib
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,15 @@ class Study:
     published: dict[str, dict[str, float]]
 
 
+def read_studies(names: Iterable[str]) -> list[Study]:
+    """Each study once. "all" stands for the built-in ones."""
+    wanted = (each for name in names for each in (BUILT_IN if name == "all" else [name]))
+    studies = [read_study(name) for name in dict.fromkeys(wanted)]
+    if repeated := _repeated(study.name for study in studies):
+        raise InputError(f"Two studies are named {repeated[0]}, and would write one table. Rename a file.")
+    return studies
+
+
 def read_study(name: str) -> Study:
     """A built-in study, or the one in the file of that name."""
     path = BUILT_IN.get(name, Path(name))
@@ -72,9 +81,13 @@ def read_study(name: str) -> Study:
     return Study(path.stem, name, grid.get("title", path.stem), grid.get("note", ""), variants, published)
 
 
+def _repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
+
+
 def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """JSON's own reader would keep the last of two variants of one name."""
-    if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+    if repeated := _repeated(key for key, _ in pairs):
         raise ValueError(f"{repeated[0]!r} is given twice")
     return dict(pairs)
 
