@@ -80,6 +80,12 @@ class Loop:
         self.position = Position()
         self._saved_at = time.monotonic()
 
+    def take_graphs(self, earlier: "Loop") -> None:
+        """Saves the seconds of tracing, after a loop with the same model object, shapes and optimizer."""
+        for used, fresh in zip(earlier.optimizer.variables, self.optimizer.variables, strict=True):
+            used.assign(fresh)
+        self.optimizer, self.steps = earlier.optimizer, earlier.steps
+
     def run(self) -> Position:
         config, devices = self._config(), self.devices
         try:

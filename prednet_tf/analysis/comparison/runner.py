@@ -70,9 +70,7 @@ class Runner:
         task = Prediction(model, self.frames, replace(variant.recipe, seed=seed))
         loop = Loop(task, run.path, self.watcher, self.options, self.devices)
         if earlier:
-            for used, fresh in zip(earlier.optimizer.variables, loop.optimizer.variables, strict=True):
-                used.assign(fresh)
-            loop.optimizer, loop.steps = earlier.optimizer, earlier.steps
+            loop.take_graphs(earlier)
         return loop
 
     def _finish(self, loop: Loop, run: RunFolder) -> Result:
