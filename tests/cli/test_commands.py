@@ -132,8 +132,22 @@ def test_help_and_import_do_not_load_tensorflow():
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)])
-def test_a_signal_saves_first_and_the_same_command_continues(prednet, data, tmp_path, number):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_first(prednet, data, tmp_path, monkeypatch, number):
+    def step(*_):
+        signal.raise_signal(number)
+        return 0.5
+
+    monkeypatch.setattr("prednet_tf.training.steps.Steps.train", step)
+    flags = ["train", "--data", data, "--stack-sizes", 3, "--out", tmp_path]
+    assert "Stopped and saved at step 1" in prednet(*flags, status=128 + number)
+    assert "from step 1" in prednet(*flags, status=128 + number)
+    assert (runs.position(tmp_path)["step"], runs.position(tmp_path)["loss_sum"]) == (2, 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_real_process_continues_after_a_signal_as_if_undisturbed(prednet, data, tmp_path, number):
     flags = ["--data", data, "--stack-sizes", 3, "--steps-per-epoch", 4, "--epochs", 2]
     status, printed = runs.run_alone(runs.command(*flags, "--out", tmp_path / "a", signal=number, step=6))
     assert status == 128 + number and "Stopped and saved at step 6" in printed

@@ -1,15 +1,10 @@
+import functools
+
 import pytest
 
-from prednet_tf.cli.app import main
+from tests.cli.conftest import prednet  # noqa: F401
 
 
 @pytest.fixture
-def prednet_train(capsys):
-    def run(*flags, status=0):
-        with pytest.raises(SystemExit) as stop:
-            main(["train", *map(str, flags)])
-        printed = capsys.readouterr()
-        assert stop.value.code == status, printed.err
-        return printed.out + printed.err
-
-    return run
+def prednet_train(prednet):  # noqa: F811
+    return functools.partial(prednet, "train")

@@ -15,6 +15,7 @@ from tests.training.runs import command, fresh, numbers, position, run_alone, ru
 
 # Two devices share a batch of 3 unevenly, and one of them gets nothing of the last validation batch.
 RECIPE = Recipe(epochs=2, steps_per_epoch=4, batch_size=3, window=3, validation_windows=4)
+CHIEF_KILLED = 0, signal.SIGKILL, [-9, 1], "Lost contact with another worker"
 
 
 @pytest.fixture(scope="module")
@@ -53,32 +54,38 @@ def test_two_devices_match_one(alone, same, tmp_path):
     close(numbers(tmp_path), numbers(alone), 1e-5)
 
 
-def test_two_workers_match_one_device(alone, together):
-    assert machines(together) == {"workers": 2, "devices_each": 1, "kind": "CPU"}
-    close(numbers(together), numbers(alone), 1e-5)
-
-
-@pytest.mark.parametrize(
-    ("victim", "number", "statuses", "message"),
-    [
-        (0, signal.SIGKILL, [-9, 1], "Lost contact with another worker"),
-        pytest.param(1, signal.SIGKILL, [1, -9], "Lost contact with another worker", marks=pytest.mark.slow),
-        pytest.param(1, signal.SIGTERM, [143, 143], "Stopped and saved at step 6", marks=pytest.mark.slow),
-    ],
-)
-def test_a_killed_workers_run_resumes_from_the_chiefs_disk(
-    together, same, tmp_path, victim, number, statuses, message
-):
+def stop_and_resume(same, tmp_path, victim, number, statuses, message):
+    """Two workers that share no disk. One gets a signal, and both start again. Returns the chief's folder."""
     folders = tmp_path / "chief", tmp_path / "other"
     doomed = [same(out, signal=number if n == victim else None, step=6) for n, out in enumerate(folders)]
     outcomes = run_workers(*doomed)
     assert [status for status, _ in outcomes] == statuses
     assert message in outcomes[1 - victim][1]
     assert position(folders[0])["step"] in (5, 6)
-    (status, chief), (other_status, _) = run_workers(*map(same, folders))
+    (status, chief), (other_status, other) = run_workers(*map(same, folders))
     assert (status, other_status) == (0, 0) and "Continuing" in chief
-    np.testing.assert_array_equal(numbers(folders[0]), numbers(together))
+    assert "Epoch 2/2" in chief and "Epoch" not in other
     assert not folders[1].exists()
+    return folders[0]
+
+
+def test_two_workers_match_one_device_though_the_chief_is_killed(alone, same, tmp_path):
+    run = stop_and_resume(same, tmp_path, *CHIEF_KILLED)
+    assert machines(run) == {"workers": 2, "devices_each": 1, "kind": "CPU"}
+    close(numbers(run), numbers(alone), 1e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "stop",
+    [
+        CHIEF_KILLED,
+        (1, signal.SIGKILL, [1, -9], "Lost contact with another worker"),
+        (1, signal.SIGTERM, [143, 143], "Stopped and saved at step 6"),
+    ],
+)
+def test_stopped_workers_end_exactly_as_undisturbed_ones(together, same, tmp_path, stop):
+    np.testing.assert_array_equal(numbers(stop_and_resume(same, tmp_path, *stop)), numbers(together))
 
 
 @pytest.mark.slow

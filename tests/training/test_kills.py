@@ -10,14 +10,13 @@ from prednet_tf import load
 from prednet_tf.files import PARTIAL_PREFIX
 from tests.training.runs import TIMEOUT, command, history, numbers, position, started
 
-FLAGS = ["--stack-sizes", "3,2", "--window", 3, "--steps-per-epoch", 15, "--validation-windows", 6]
+FLAGS = ["--window", 3, "--steps-per-epoch", 15, "--validation-windows", 6]
 FLAGS += ["--learning-rate", 0.01, "--drop-epoch", 2, "--drop-factor", 0.5]
 
 
-def kill_once(data, run, number):
+def kill_once(flags, run, number):
     """Kills an endless run at a random moment: every other time, in the first write after that moment."""
-    flags = ["--data", data, "--out", run, *FLAGS, "--epochs", 10**6, "--checkpoint-seconds", 0]
-    with started(command(*flags)) as process:
+    with started(command(*flags, "--out", run, "--epochs", 10**6, "--checkpoint-seconds", 0)) as process:
 
         def wait_for_a_write(name):
             deadline = time.monotonic() + TIMEOUT
@@ -35,28 +34,33 @@ def kill_once(data, run, number):
         assert process.poll() is None
 
 
-def check_files_are_whole(run):
+def check_files_are_whole(run, last_column):
     readers = {
         ".h5": load,
         ".json": lambda path: json.loads(path.read_text()),
         ".png": lambda path: Image.open(path).load(),
-        ".csv": lambda _: [row["error_1"] for row in history(run)],
+        ".csv": lambda _: [row[last_column] for row in history(run)],
     }
     for path in run.glob("[!.]*"):
         readers[path.suffix](path)
 
 
-def check_it_ends_as_if_undisturbed(prednet_train, data, run, other):
-    flags = ["--data", data, *FLAGS, "--epochs", len(position(run)["history"]) + 2]
+def check_it_ends_as_if_undisturbed(prednet_train, flags, run, other):
+    flags = [*flags, "--epochs", len(position(run)["history"]) + 2]
     assert "Continuing" in prednet_train(*flags, "--out", run)
     prednet_train(*flags, "--out", other)
     np.testing.assert_array_equal(numbers(run), numbers(other))
     assert {path.name for path in run.iterdir()} == {path.name for path in other.iterdir()}
 
 
-@pytest.mark.parametrize("kills", [3, pytest.param(50, marks=pytest.mark.slow)])
-def test_a_run_killed_at_random_moments_equals_an_undisturbed_one(prednet_train, data, tmp_path, kills):
-    for number in range(kills):
-        kill_once(data, tmp_path / "killed", number)
-        check_files_are_whole(tmp_path / "killed")
-    check_it_ends_as_if_undisturbed(prednet_train, data, tmp_path / "killed", tmp_path / "undisturbed")
+@pytest.mark.parametrize(
+    ("sizes", "kills"), [([3], [1]), pytest.param([3, 2], range(50), marks=pytest.mark.slow)]
+)
+def test_a_run_killed_at_random_moments_equals_an_undisturbed_one(
+    prednet_train, data, tmp_path, sizes, kills
+):
+    flags = ["--data", data, "--stack-sizes", sizes, *FLAGS]
+    for number in kills:
+        kill_once(flags, tmp_path / "killed", number)
+        check_files_are_whole(tmp_path / "killed", f"error_{len(sizes) - 1}")
+    check_it_ends_as_if_undisturbed(prednet_train, flags, tmp_path / "killed", tmp_path / "undisturbed")

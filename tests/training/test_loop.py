@@ -14,7 +14,9 @@ from PIL import Image
 
 from prednet_tf import InputError, load
 from prednet_tf.data import Split, write_folder
-from prednet_tf.training.loop import Watcher, shuffled, train
+from prednet_tf.training.devices import Devices
+from prednet_tf.training.loop import Loop, Watcher, shuffled, train
+from prednet_tf.training.prediction import Prediction
 from prednet_tf.training.recipes import Options, Recipe, make_recipe
 from tests import oracle
 from tests.helpers import FIXTURES, close
@@ -38,6 +40,23 @@ class StopAt(Watcher):
 def finished(data, tmp_path_factory):
     run = tmp_path_factory.mktemp("run")
     train(fresh(), data, run, RECIPE)
+    return run
+
+
+@pytest.fixture(scope="module")
+def train_afresh(data):
+    """`train` from a fresh model and optimizer, but traced once for all tests."""
+    model, loops = fresh(), []
+    first = model.get_weights()
+
+    def run(out, recipe, watcher=None, **options):
+        model.set_weights(first)
+        task = Prediction(model, Split(data, "train"), recipe)
+        loops.append(loop := Loop(task, out, watcher or Watcher(), Options(**options), Devices()))
+        if loop is not loops[0]:
+            loop.take_graphs(loops[0])
+        return loop.run()
+
     return run
 
 
@@ -68,21 +87,21 @@ def test_the_history_holds_the_schedule_and_the_true_validation_loss(finished, d
     close(min(row["val_loss"] for row in rows), oracle.loss(units, [1]), 1e-6)
 
 
-def test_the_best_weights_are_kept_through_worse_epochs_and_a_restart(data, tmp_path):
+def test_the_best_weights_are_kept_through_worse_epochs_and_a_restart(train_afresh, tmp_path):
     worsening = dataclasses.replace(RECIPE, epochs=1, drop_epoch=1, drop_factor=300)
-    train(fresh(), data, tmp_path, worsening)
+    train_afresh(tmp_path, worsening)
     best = (tmp_path / "model.h5").read_bytes()
-    train(fresh(), data, tmp_path, dataclasses.replace(worsening, epochs=2))
+    train_afresh(tmp_path, dataclasses.replace(worsening, epochs=2))
     first, second = history(tmp_path)
     assert second["val_loss"] > first["val_loss"]
     assert (tmp_path / "model.h5").read_bytes() == best
 
 
-def test_a_stopped_and_extended_run_equals_an_undisturbed_one(finished, data, tmp_path):
+def test_a_stopped_and_extended_run_equals_an_undisturbed_one(finished, train_afresh, tmp_path):
     short = dataclasses.replace(RECIPE, epochs=2)
-    assert train(fresh(), data, tmp_path, short, StopAt(2)).step == 2
-    assert train(fresh(), data, tmp_path, short, StopAt(8)).step == 8  # at an epoch's end, before validation
-    train(fresh(), data, tmp_path, RECIPE)
+    assert train_afresh(tmp_path, short, StopAt(2)).step == 2
+    assert train_afresh(tmp_path, short, StopAt(8)).step == 8  # at an epoch's end, before validation
+    train_afresh(tmp_path, RECIPE)
     np.testing.assert_array_equal(numbers(tmp_path), numbers(finished))
 
 
@@ -92,10 +111,10 @@ def test_asking_for_fewer_epochs_than_are_done_changes_nothing(finished, data):
     assert snapshot(finished) == before
 
 
-def test_a_run_folder_of_format_1_continues(data, tmp_path):
+def test_a_run_folder_of_format_1_continues(train_afresh, tmp_path):
     run = shutil.copytree(FIXTURES / "format-1/run", tmp_path / "run")
     before = history(run)
-    assert train(fresh(), data, run, RECIPE).step == 12
+    assert train_afresh(run, RECIPE).step == 12
     assert history(run)[:1] == before
     assert history(run)[-1]["val_loss"] < before[0]["val_loss"]
     assert ["copy_last_loss" in row for row in history(run)] == [False, True, True]
@@ -134,7 +153,7 @@ def test_a_second_trainer_is_refused(data, tmp_path):
 
 
 def test_divergence_stops_the_run_and_keeps_the_last_good_files(data, tmp_path):
-    model = fresh(pixel_max=None)
+    model = fresh(stack_sizes=[3], pixel_max=None)
 
     class Saboteur(Watcher):
         def finished_epoch(self, position):
@@ -146,7 +165,7 @@ def test_divergence_stops_the_run_and_keeps_the_last_good_files(data, tmp_path):
     assert snapshot(tmp_path) == watcher.good
 
 
-def test_a_full_disk_stops_the_run_and_loses_nothing(data, tmp_path, monkeypatch):
+def test_a_full_disk_stops_the_run_and_loses_nothing(train_afresh, tmp_path, monkeypatch):
     def write_half(path, content):
         with path.open("wb") as file:
             file.write(content[: len(content) // 2])
@@ -159,7 +178,7 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(data, tmp_path, monkeypatch
                 monkeypatch.setattr(Path, "write_bytes", write_half)
 
     with pytest.raises(OSError, match=r"checkpoint\.h5: No space left on device\. What was saved before"):
-        train(fresh(), data, tmp_path, RECIPE, watcher := Filler(), Options(checkpoint_seconds=0))
+        train_afresh(tmp_path, RECIPE, watcher := Filler(), checkpoint_seconds=0)
     assert snapshot(tmp_path) == watcher.good
     assert position(tmp_path)["step"] == 5
 
