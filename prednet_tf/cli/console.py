@@ -1,5 +1,6 @@
 """What commands show: messages, progress bars, and nothing of TensorFlow's start-up."""
 
+import gc
 import importlib
 import os
 import platform
@@ -68,12 +69,17 @@ def prefer_onednn() -> None:
 
 def load_tensorflow() -> None:
     """Imports TensorFlow without the banner that it writes before it reads its log level."""
+    is_first = "tensorflow" not in sys.modules
     sys.stderr.flush()
     stderr = os.dup(2)
+    gc.disable()  # the import's objects all stay, and searching them for garbage takes seconds
     try:
         with open(os.devnull, "w") as nowhere:  # noqa: PTH123
             os.dup2(nowhere.fileno(), 2)
             importlib.import_module("tensorflow").get_logger().setLevel("ERROR")
     finally:
+        if is_first:
+            gc.freeze()
+        gc.enable()
         os.dup2(stderr, 2)
         os.close(stderr)
