@@ -63,10 +63,11 @@ notebooks: .venv/.installed-notebooks ## Run the notebooks, and store their outp
 	$(BIN)/jupyter nbconvert --execute --inplace --KernelManager.transport=ipc --ExecutePreprocessor.record_timing=False \
 	--ExecutePreprocessor.extra_arguments=--IPKernelApp.capture_fd_output=False $(or $(ARGS),notebooks/*.ipynb)
 
-lint: .venv/.installed-dev ## Check style and types
+lint: .venv/.installed-dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: install ## Time the package beside the textbook baseline
 	$(BIN)/python -m benchmarks.speed $(ARGS)

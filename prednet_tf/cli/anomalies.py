@@ -13,13 +13,13 @@ from prednet_tf.cli.options import (
     ModelJson,
     Precision,
     check_outputs,
+    count,
     given,
     numbers,
     open_to_run,
     summarize,
 )
 from prednet_tf.cli.video import Frames, Key, Range, Resize, Size, Stride, VideoPath, open_video, showing
-from prednet_tf.errors import InputError
 
 
 def anomalies(
@@ -33,8 +33,8 @@ def anomalies(
     threshold: Annotated[
         float | None, Option(metavar="X", help="Flag scores above X. Default: this video's outliers.")
     ] = None,
-    warm_up: Annotated[int, Option(metavar="N", min=1, help="Frames at the start that are not scored.")] = 5,
-    top: Annotated[int, Option(metavar="N", min=1, help="Events in the report.")] = 6,
+    warm_up: Annotated[int, count("Frames at the start that are not scored.", least=1)] = 5,
+    top: Annotated[int, count("Events in the report.", least=1)] = 6,
     frames: Frames = None,
     size: Size = None,
     resize: Resize = None,
@@ -51,8 +51,6 @@ def anomalies(
 
     outputs = [out / name for name in FILE_NAMES]
     check_outputs(outputs, True, model, model_json, video, labels)
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; give --out the name of a folder.")
     loaded = open_to_run(model, model_json, kernels, connectivity, precision)
     footage = open_video(video, outputs, loaded, frames, key, size, resize, stride, value_range)
 

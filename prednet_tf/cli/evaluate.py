@@ -13,10 +13,13 @@ from prednet_tf.cli.options import (
     Model,
     ModelJson,
     Precision,
+    count,
     given,
     open_to_run,
     summarize,
 )
+from prednet_tf.defaults import BATCH_SIZE
+from prednet_tf.files import making_folder
 
 
 def evaluate(
@@ -27,15 +30,12 @@ def evaluate(
     ] = None,
     split: Annotated[str, Option(metavar="train|val|test", help="What to score.")] = "test",
     window: Annotated[
-        int | None, Option(metavar="N", help="Frames in a window, forecasts included. Default: 10 + horizon.")
+        int | None, count("Frames in a window, forecasts included. Default: 10 + horizon.")
     ] = None,
     horizon: Annotated[
-        int | None,
-        Option(
-            metavar="N", help="Forecast and score a window's last N frames. Default: 0; 5 if fine-tuned so."
-        ),
+        int | None, count("Forecast and score a window's last N frames. Default: 0; 5 if fine-tuned so.")
     ] = None,
-    batch_size: Annotated[int, Option(metavar="N", min=1, help="Windows predicted at a time.")] = 4,
+    batch_size: Annotated[int, count("Windows predicted at a time.", least=1)] = BATCH_SIZE,
     precision: Precision = "float32",
     model_json: ModelJson = None,
     kernels: Kernels = None,
@@ -47,13 +47,12 @@ def evaluate(
     frames = Split(data, split)
     loaded = open_to_run(model, model_json, kernels, connectivity, precision)
     out = out or _default_out(model, split=None if split == "test" else split, window=window, horizon=horizon)
-    out.mkdir(parents=True, exist_ok=True)
 
     from prednet_tf.analysis import evaluation
     from prednet_tf.report.page import write_report
     from prednet_tf.report.plots import LABELS
 
-    with progress_bar() as progress:
+    with making_folder(out), progress_bar() as progress:
         result = evaluation.evaluate(loaded, frames, window, horizon, batch_size, progress)
     facts = {"Model": f"{model}: {summarize(loaded)}", "Data": str(data)}
     page = write_report(out, result, facts)

@@ -14,8 +14,9 @@ from prednet_tf.cli.watch import Interruptible, handling_signals
 from prednet_tf.data.split import Split
 from prednet_tf.progress import Progress
 from prednet_tf.report.comparison import Row, write_comparison
-from prednet_tf.training.checkpoint import Position
+from prednet_tf.report.runs import write_loss_plot
 from prednet_tf.training.devices import Devices
+from prednet_tf.training.position import Position
 from prednet_tf.training.recipes import Options
 
 
@@ -33,9 +34,8 @@ def run_studies(
         f"{protocol.window} frames at {scored.frame_shape[0]}x{scored.frame_shape[1]}; {protocol.describe()}."
     )
     # As with `prednet evaluate`, scoring in another way does not replace the usual table.
-    suffix = f"-{scored.name}" * (scored.name != "test") + f"-horizon-{protocol.horizon}" * (
-        protocol.horizon > 0
-    )
+    suffix = "" if scored.name == "test" else f"-{scored.name}"
+    suffix += f"-horizon-{protocol.horizon}" if protocol.horizon else ""
     with progress_bar() as progress:
         watcher = _Terminal(progress)
         runner = Runner(out, frames, scored, protocol, watcher, options, Devices())
@@ -51,14 +51,17 @@ def run_studies(
 
 def _row(runner: Runner, watcher: "_Terminal", variant: Variant, seeds: int) -> Row:
     results, coming = [], runner.results(variant, seeds)
-    watcher.steps = variant.recipe.epochs * variant.recipe.steps_per_epoch
+    watcher.steps = variant.recipe.steps
     for seed in range(seeds):
         watcher.task = f"{variant.name}, seed {seed}"
         try:
-            results.append(result := next(coming))
+            run, result = next(coming)
         except StoppedError:
             tell(f"Stopped and saved at {watcher.task}. The same command continues from there.")
             raise typer.Exit(128 + watcher.signal) from None
+        results.append(result)
+        if result.history and not run.loss_plot.exists():
+            write_loss_plot(run, result.history)
         say(f"{watcher.task}: " + ("diverged" if result.diverged else f"MSE {result.model['mse']:#.4g}"))
     return Row(variant.name, variant.parameters, watcher.steps, variant.folder, results)
 

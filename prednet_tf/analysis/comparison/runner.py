@@ -1,21 +1,18 @@
 """Trains and scores a variant's seeds, each in an ordinary run folder."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-import keras
 
 from prednet_tf.analysis.comparison.results import Result
 from prednet_tf.analysis.comparison.variants import Variant
 from prednet_tf.analysis.evaluation import NotFiniteError, Protocol, evaluate
 from prednet_tf.data.split import Split
 from prednet_tf.errors import InputError
-from prednet_tf.network.model import PredNetModel
-from prednet_tf.report.plots import level_errors, loss_curves
 from prednet_tf.training.devices import Devices
+from prednet_tf.training.fresh import fresh_model
 from prednet_tf.training.loop import DivergedError, Loop
+from prednet_tf.training.position import level_errors
 from prednet_tf.training.prediction import Prediction
 from prednet_tf.training.recipes import Options
 from prednet_tf.training.run_folder import RunFolder
@@ -49,8 +46,8 @@ class Runner:
     options: Options
     devices: Devices
 
-    def results(self, variant: Variant, seeds: int) -> Iterator[Result]:
-        """One for each seed from 0. What `out` holds already is not done again."""
+    def results(self, variant: Variant, seeds: int) -> Iterator[tuple[RunFolder, Result]]:
+        """The run and its result, for each seed from 0. What `out` holds already is not done again."""
         protocol, loop = self.protocol, None
         name = f"{self.scored.name}-{protocol.window}-{protocol.horizon}-{self.scored.fingerprint()[:8]}"
         for seed in range(seeds):
@@ -62,21 +59,18 @@ class Runner:
                 loop = self._loop(variant, seed, run, loop)
                 result = self._finish(loop, run)
                 result.write(path)
-            yield result
+            yield run, result
 
     def _loop(self, variant: Variant, seed: int, run: RunFolder, earlier: Loop | None) -> Loop:
         """Tracing takes seconds, so a later seed puts its first weights into the earlier one's graphs."""
-        keras.utils.set_random_seed(seed)
-        model = PredNetModel.from_settings(**variant.settings)
+        model = fresh_model(variant.settings, seed)
         if earlier:
             earlier.task.model.set_weights(model.get_weights())
             model = earlier.task.model
         task = Prediction(model, self.frames, replace(variant.recipe, seed=seed))
         loop = Loop(task, run.path, self.watcher, self.options, self.devices)
         if earlier:
-            for used, fresh in zip(earlier.optimizer.variables, loop.optimizer.variables, strict=True):
-                used.assign(fresh)
-            loop.optimizer, loop.steps = earlier.optimizer, earlier.steps
+            loop.take_graphs(earlier)
         return loop
 
     def _finish(self, loop: Loop, run: RunFolder) -> Result:
@@ -90,8 +84,6 @@ class Runner:
             raise InputError(
                 f"{run.path} has been trained beyond its {loop.recipe.epochs} epochs. Move it away."
             )
-        loss_curves(position.history).savefig(plot := io.BytesIO(), format="png", dpi=120)
-        run.write(run.loss_plot, plot.getvalue())
         model, protocol = loop.task.model, self.protocol
         model.set_weights(load(run.model).get_weights())
         try:
