@@ -11,11 +11,11 @@ from prednet_tf.analysis.activity import follow_video
 from prednet_tf.data.spool import Spool
 from prednet_tf.data.video.footage import Video
 from prednet_tf.data.video.frames import as_bytes
+from prednet_tf.defaults import WARM_UP
 from prednet_tf.errors import InputError, check_count, check_number
 from prednet_tf.network.model import PredNetModel
 from prednet_tf.progress import Progress, silent
 
-WARM_UP = 5
 _OUTLIER = 3.5 / 0.6745  # Iglewicz and Hoaglin's cut-off, in median absolute deviations
 _LEAST_RISE = 0.25  # of the median, so that a still scene flags nothing
 _EVENT_GAP = 5  # frames

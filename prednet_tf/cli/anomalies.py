@@ -20,6 +20,7 @@ from prednet_tf.cli.options import (
     summarize,
 )
 from prednet_tf.cli.video import Frames, Key, Range, Resize, Size, Stride, VideoPath, open_video, showing
+from prednet_tf.defaults import WARM_UP
 
 
 def anomalies(
@@ -33,7 +34,7 @@ def anomalies(
     threshold: Annotated[
         float | None, Option(metavar="X", help="Flag scores above X. Default: this video's outliers.")
     ] = None,
-    warm_up: Annotated[int, count("Frames at the start that are not scored.", least=1)] = 5,
+    warm_up: Annotated[int, count("Frames at the start that are not scored.", least=1)] = WARM_UP,
     top: Annotated[int, count("Events in the report.", least=1)] = 6,
     frames: Frames = None,
     size: Size = None,

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import keras
 from keras import ops, tree
 
 from prednet_tf.errors import InputError
@@ -53,6 +54,8 @@ class ClipModel(CheckedModel):
             check_range(clips[:, -1], self.prednet.pixel_max)  # first frames are often blank
             if self.run_eagerly or self.prednet.unroll:
                 return step([data])
+            if scored:  # in one form, `fit` and `train_on_batch` share a graph
+                data = keras.utils.unpack_x_y_sample_weight(data)
             specs = tree.map_structure(open_spec, data)
             if (key := repr(specs)) not in graphs:
                 traced = tf.function(lambda data: step([data]), autograph=False)

@@ -1,5 +1,6 @@
 """The PredNet layer: weights, output modes and Keras's conventions around the circuit."""
 
+import functools
 import json
 import math
 from collections.abc import Callable, Sequence
@@ -11,7 +12,7 @@ from keras import ops, tree
 
 from prednet_tf.errors import InputError, check_choice
 from prednet_tf.network.architecture import Architecture
-from prednet_tf.network.backend import trains_faster_unrolled
+from prednet_tf.network.backend import compiled, trains_faster_unrolled
 from prednet_tf.network.cells import Cell
 from prednet_tf.network.circuit import Circuit, mean_error, zero_state
 from prednet_tf.network.connectivity import Connectivity
@@ -91,7 +92,8 @@ class PredNet(keras.layers.Layer):
         weights: Sequence[Any] | None = None,
         **kwargs: Any,
     ) -> None:
-        kwargs.pop("implementation", None)  # in the original's configs, where it has no effect either
+        for unused in ("implementation", "batch_input_shape"):  # in the original's configs
+            kwargs.pop(unused, None)
         super().__init__(**kwargs)
         self.architecture = Architecture(
             stack_sizes=stack_sizes,
@@ -128,6 +130,7 @@ class PredNet(keras.layers.Layer):
             for name, shape in self.architecture.weight_shapes().items()
         }
         self.states: list[keras.Variable] = []
+        self._graph_of_step = functools.cache(functools.partial(_graph_of_step, self.architecture))
         self.built = not stateful
         if weights is not None:
             self.set_weights(weights)
@@ -142,6 +145,11 @@ class PredNet(keras.layers.Layer):
         if name in Architecture.__dataclass_fields__:
             raise AttributeError(f"{name} is fixed once the layer is made; use layer.replace({name}=...).")
         super().__setattr__(name, value)
+
+    @property
+    def nb_layers(self) -> int:
+        """The original's name for the number of levels."""
+        return self.architecture.levels
 
     def replace(self, **changes: Any) -> "PredNet":
         """A new layer with some arguments changed, and a copy of these weights."""
@@ -191,7 +199,10 @@ class PredNet(keras.layers.Layer):
         frame = ops.convert_to_tensor(frame)
         check_shape(frame.shape, self.stack_sizes[0], ["batch"], self._channels_first)
         frame = self._inward(scale_pixels(frame))
-        activity, state = self.circuit().step(frame, self._accept_state(state, frame))
+        weights = {name: ops.convert_to_tensor(weight) for name, weight in self.named_weights.items()}
+        activity, state = self._graph_of_step(self.compute_dtype)(
+            weights, frame, self._accept_state(state, frame)
+        )
         return self._read(activity), state.refill([self._outward(x) for x in state.flatten()])
 
     def get_initial_state(self, frames: Tensor) -> State:
@@ -251,6 +262,13 @@ class PredNet(keras.layers.Layer):
         check_shape(shape, self.stack_sizes[0], ["batch", "time"], self._channels_first)
         height, width = shape[3:] if self._channels_first else shape[2:4]
         return shape[0], height, width
+
+    def compute_mask(self, inputs: Any, previous_mask: Any) -> None:
+        if any(mask is not None for mask in tree.flatten(previous_mask)):
+            raise InputError(
+                "PredNet cannot skip masked steps. Remove the mask, and pad clips at their end: "
+                "with return_sequences=True, the earlier outputs do not depend on the padding."
+            )
 
     def compute_output_shape(self, clips_shape: Sequence[int | None], initial_state_shape: Any = None) -> Any:
         architecture, levels = self.architecture, self.architecture.levels
@@ -316,6 +334,11 @@ class PredNet(keras.layers.Layer):
         own = ("output_mode", "data_format", "return_sequences", "return_state", "stateful", "go_backwards")
         settings = {name: getattr(self, name) for name in (*own, "unroll", "recompute")}
         return super().get_config() | self.architecture.get_config() | settings
+
+
+def _graph_of_step(architecture: Architecture, dtype: str) -> Callable[..., tuple[Activity, State]]:
+    """`step` is called in loops, where its many small operations would cost more than their arithmetic."""
+    return compiled(lambda weights, frame, state: Circuit(architecture, weights, dtype).step(frame, state))
 
 
 def json_bytes(value: Any) -> np.ndarray:

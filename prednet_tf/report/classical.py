@@ -7,11 +7,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from prednet_tf.files import replacing, write_json
-from prednet_tf.report.panels import BLUE, GREEN, GREY, ORANGE, label, mosaic, page
+from prednet_tf.report.panels import label, mosaic, page
+from prednet_tf.report.style import ALERT, MAIN, OTHER, THIRD
 
 Data = dict[str, Any]
 Figures = dict[str, Figure]
-_FEEDBACK = {"with_feedback": ("With feedback", BLUE), "without_feedback": ("Without", ORANGE)}
+_FEEDBACK = {"with_feedback": ("With feedback", MAIN), "without_feedback": ("Without", ALERT)}
 
 
 def write_experiment(out: Path, results: Data, figures: Figures) -> list[Path]:
@@ -45,7 +46,7 @@ def rao_ballard(results: Data, arrays: Data) -> Figures:
         *(f"{name}\n{results[prior]['variance_explained']:.0%} explained" for prior, name in priors.items()),
     ]
     mosaic(crops, images, len(arrays["inputs"]), (-limit, limit), rows=rows)
-    for (prior, name), colour in zip(priors.items(), (BLUE, ORANGE), strict=True):
+    for (prior, name), colour in zip(priors.items(), (MAIN, ALERT), strict=True):
         descent.plot(arrays[prior]["energies"][:41], color=colour, label=name)
     label(descent, "Step", "Energy")
     return {"fields": fields, "reconstructions": rebuilt}
@@ -66,7 +67,7 @@ def end_stopping(results: Data, arrays: Data) -> Figures:
             weights = np.full(len(indices), 1 / len(results["seeds"]))
             histogram.hist(indices, 10, range=(0, 1), weights=weights, color=colour, alpha=0.6, label=text)
         tuning.set_ylim(bottom=0)
-        histogram.axvline(0.5, color=GREY, ls=":")
+        histogram.axvline(0.5, color=OTHER, ls=":")
         label(tuning, "Bar length (pixels)", "Norm of the centre's error units")
         label(histogram, "End-stopping index", "Units, mean over seeds")
 
@@ -102,7 +103,7 @@ def dim(results: Data, arrays: Data) -> Figures:
         for axes, key in zip(panels, ("inputs", *arrays["labels"]), strict=True):
             mosaic(axes, arrays[task][key], 6, ink=True)
         counts.bar(
-            range(len(scores)), [100 * each["share"] for each in scores.values()], color=[BLUE, GREEN, GREY]
+            range(len(scores)), [100 * each["share"] for each in scores.values()], color=[MAIN, THIRD, OTHER]
         )
         for place, each in enumerate(scores.values()):
             shares = 100 * np.array(each["found"]) / each["of"]
@@ -129,9 +130,9 @@ def nmf(results: Data, arrays: Data) -> Figures:
     mosaic(strokes, arrays["strokes"], 3, ink=True)
     images = np.concatenate([arrays["unseen"], arrays["rebuilt"]])
     mosaic(faces, images, len(arrays["unseen"]), (0, 1), rows=["Input", "NMF"])
-    loss.plot(results["epochs"], results["divergence_by_epoch"], color=BLUE, label="NMF")
+    loss.plot(results["epochs"], results["divergence_by_epoch"], color=MAIN, label="NMF")
     theirs = results["divergence"]["scikit_learn"]
-    loss.plot(results["epochs"][-1], theirs, "o", color=ORANGE, mfc="none", label="scikit-learn, same start")
+    loss.plot(results["epochs"][-1], theirs, "o", color=ALERT, mfc="none", label="scikit-learn, same start")
     label(loss, "Epoch", "KL divergence of a face")
     return {"parts": figure}
 
@@ -144,17 +145,17 @@ def free_energy(results: Data, arrays: Data) -> Figures:
         "Exercise 5: a variance",
     ]
     exercises, (posterior, direct, network, variance) = page("abcd", (12, 3), titles)
-    posterior.plot(arrays["grid"], arrays["density"], color=BLUE)
+    posterior.plot(arrays["grid"], arrays["density"], color=MAIN)
     label(posterior, "$v$", "$p(v \\mid u = 2)$")
     time = np.arange(len(arrays["direct"])) / 100
-    direct.plot(time, arrays["direct"], color=BLUE)
+    direct.plot(time, arrays["direct"], color=MAIN)
     direct.set_ylim(bottom=0)
     label(direct, "Time", r"$\phi$")
-    for name, text, colour in (("phi", r"$\phi$", BLUE), ("e_p", "$e_p$", GREEN), ("e_u", "$e_u$", ORANGE)):
+    for name, text, colour in (("phi", r"$\phi$", MAIN), ("e_p", "$e_p$", THIRD), ("e_u", "$e_u$", ALERT)):
         network.plot(time, arrays["network"][name][: len(time)], color=colour, label=text)
     label(network, "Time", "Activity")
-    variance.plot(arrays["variance"], color=BLUE, lw=1, label="Learned")
-    variance.axhline(results["exercise_5"]["true_variance"], color=GREY, ls=":", label="True")
+    variance.plot(arrays["variance"], color=MAIN, lw=1, label="Learned")
+    variance.axhline(results["exercise_5"]["true_variance"], color=OTHER, ls=":", label="True")
     label(variance, "Trial", r"$\Sigma$")
 
     titles = ["Unseen digits, with a half hidden", "What level 1 learned", "Error on the hidden half"]
@@ -180,7 +181,7 @@ def free_energy(results: Data, arrays: Data) -> Figures:
     }
     heights = [results["digits"]["mse"][key] for key in names]
     errors.bar_label(
-        errors.barh(list(names.values()), heights, color=[BLUE, BLUE, GREY, GREY]), fmt="%.1f", padding=3
+        errors.barh(list(names.values()), heights, color=[MAIN, MAIN, OTHER, OTHER]), fmt="%.1f", padding=3
     )
     errors.invert_yaxis()
     errors.margins(x=0.1)
@@ -189,14 +190,14 @@ def free_energy(results: Data, arrays: Data) -> Figures:
 
 
 def hopfield(results: Data, arrays: Data) -> Figures:
-    rules = {"projection": ("Projection", BLUE), "hebb": ("Hebb", ORANGE)}
+    rules = {"projection": ("Projection", MAIN), "hebb": ("Hebb", ALERT)}
     titles = [
         "Capacity under Hebb's rule",
         "Recall among similar patterns",
         f"{results['faces']['stored']} stored faces, completed",
     ]
     figure, (capacity, recall, faces) = page("ab\ncc", (10, 7), titles)
-    for (units, curve), colour in zip(results["by_units"].items(), (GREY, GREEN, BLUE), strict=True):
+    for (units, curve), colour in zip(results["by_units"].items(), (OTHER, THIRD, MAIN), strict=True):
         text = f"N = {units}: {curve['capacity']:.3f} N"
         capacity.plot(results["loads"], curve["overlaps"], "o-", color=colour, ms=3, label=text)
     capacity.axvline(

@@ -13,10 +13,10 @@ from PIL import Image
 
 from prednet_tf.files import replacing, write_json
 from prednet_tf.report.html import figure_url, write_page
-from prednet_tf.report.style import ALERT, MAIN, OTHER, tidy
+from prednet_tf.report.style import ALERT, MAIN, OTHER, THIRD, tidy
 
 Models = dict[str, dict[str, Any]]
-_COLOURS = (MAIN, ALERT, "#15803d", "#7e22ce", "#b08900", "#0e9aa7", OTHER)
+_COLOURS = (MAIN, ALERT, THIRD, "#7e22ce", "#b08900", "#0e9aa7", OTHER)
 _MARK = {"Software": "prednet pcn evaluate"}
 _WAYS = {"network": ("", "o-"), "hopfield": (", Hopfield and SVM", "s--"), "svm": (", SVM alone", "^:")}
 

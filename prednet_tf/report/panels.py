@@ -8,9 +8,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from prednet_tf.report.style import ALERT, MAIN, OTHER
-
-BLUE, ORANGE, GREEN, GREY = MAIN, ALERT, "#2e7d32", OTHER
 _GAP, _HIDDEN = "#9db4c8", "#f3d9c4"
 
 

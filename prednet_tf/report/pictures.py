@@ -5,9 +5,10 @@ import io
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from prednet_tf.report.style import ALERT
+
 _MARGIN = 22
 _FONT = ImageFont.load_default(13)
-_ALERT = "#c2410c"
 _MIN_WIDTH, _FRAME_MILLISECONDS = 128, 300
 
 
@@ -78,7 +79,7 @@ def _tile(frame: np.ndarray, least_width: int = _MIN_WIDTH) -> Image.Image:
 
 
 def _write(canvas: Image.Image, x: float, y: float, text: str, alert: bool = False) -> None:
-    ImageDraw.Draw(canvas).text((x, y), text, fill=_ALERT if alert else "#222222", font=_FONT, anchor="mm")
+    ImageDraw.Draw(canvas).text((x, y), text, fill=ALERT if alert else "#222222", font=_FONT, anchor="mm")
 
 
 def _step_label(time: int, shown: int) -> str:

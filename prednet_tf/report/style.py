@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-MAIN, OTHER, ALERT = "#0b62a4", "#8a8f98", "#c2410c"
+MAIN, OTHER, ALERT, THIRD = "#0b62a4", "#8a8f98", "#c2410c", "#15803d"
 
 
 def tidy(axes: Axes, label: str) -> None:

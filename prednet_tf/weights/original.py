@@ -1,5 +1,6 @@
 """The Keras 2 files of coxlab/prednet and of the survey's authors."""
 
+import warnings
 from pathlib import Path
 
 import h5py
@@ -27,9 +28,19 @@ def read_original(file: h5py.File, path: Path) -> Stored | None:
     if "model_config" in file.attrs:
         stored.config = parse_json(file.attrs["model_config"], path)
     for name, arrays in layers.items():
-        if name.replace("_", "").startswith("timedistributed") and arrays and arrays[0].shape[1:] == (1,):
+        if not arrays or arrays[0].shape[1:] != (1,):
+            continue
+        if name.replace("_", "").startswith("timedistributed"):
             # The original weighs its levels with a frozen dense layer. str() undoes float32's rounding.
             stored.settings["layer_loss_weights"] = [float(str(weight)) for weight in arrays[0][:, 0]]
+        elif name.startswith("dense") and "layer_loss_weights" in stored.settings:
+            first, *later = steps = arrays[0][:, 0]
+            if first or len(set(later)) > 1:
+                warnings.warn(
+                    f"{path} weighs its time steps by {steps}. Its predictions are unchanged, but the loss "
+                    "here leaves out step 0 and weighs the others equally.",
+                    stacklevel=2,
+                )
     # The released files in that folder are flipped already, whatever they say of themselves.
     if path.absolute().parent.name != "tensorflow_weights":
         stored.backend = as_text(root.attrs.get("backend", "tensorflow"))

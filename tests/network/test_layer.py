@@ -1,6 +1,7 @@
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from prednet_tf import Cell, Connectivity, InputError, PredNet, PredNetModel, load, save
 from tests import oracle
@@ -219,3 +220,27 @@ def test_bad_inputs_are_named():
         layer.set_weights(layer.get_weights()[1:])
     with pytest.raises(AttributeError, match=r"replace\(extrap_start_time"):
         layer.extrap_start_time = 2
+
+
+def test_step_follows_new_weights_and_gives_their_gradients():
+    layer, frames = make(stack_sizes=(3, 2)), CLIPS[:, :2]
+    layer.step(frames[:, 0])
+    layer.set_weights([0.5 * array for array in layer.get_weights()])
+    with tf.GradientTape(persistent=True) as tape:
+        stepped = layer.step(frames[:, 1], layer.step(frames[:, 0])[1])[0]
+        called = layer(frames)[:, 1]
+    close(stepped, expected(layer, frames)["Ahat0"][:, 1])
+    kernel = layer.named_weights["a_0_kernel"]
+    reference = tape.gradient(called, kernel)
+    assert np.any(reference)
+    close(tape.gradient(stepped, kernel), reference)
+
+
+def test_the_originals_attributes_and_config_keys_are_taken():
+    assert PredNet((3, 2), implementation=0, batch_input_shape=[None, 10, 3, 8, 8]).nb_layers == 2
+
+
+@pytest.mark.parametrize("clips", [CLIPS, keras.Input(CLIPS.shape[1:])], ids=["eager", "symbolic"])
+def test_a_mask_is_refused_rather_than_ignored(clips):
+    with pytest.raises(InputError, match="cannot skip masked steps"):
+        make(stack_sizes=(3,))(keras.layers.Masking()(clips))

@@ -228,3 +228,13 @@ def test_unusable_files_are_named_with_the_cause(model, tmp_path):
     with h5py.File(good, "r+") as file:
         file.attrs["format_version"] = FORMAT_VERSION + 1
     refused(good, "Upgrade")
+
+
+def test_other_weights_of_the_time_steps_are_not_dropped_in_silence(tmp_path, recwarn):
+    path = shutil.copyfile(REFERENCE / "lotter/weights.hdf5", tmp_path / "weights.hdf5")
+    load(path)
+    assert not any("time steps" in str(warning.message) for warning in recwarn)
+    with h5py.File(path, "r+") as file:
+        file["model_weights/dense_2/dense_2/kernel:0"][-1] = 2
+    with pytest.warns(UserWarning, match="weighs its time steps"):
+        load(path)
