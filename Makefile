@@ -17,11 +17,14 @@ EXTRAP_RUN = $(if $(WEIGHTS),runs/$(shell basename $(call path,$(DATA)))/$(shell
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
-	@echo "Variables: DATA PRESET CONNECTIVITY UPSAMPLING EPOCHS WEIGHTS RUN, and ARGS for the target's own flags"
+	@echo "Variables: PYTHON DATA PRESET CONNECTIVITY UPSAMPLING EPOCHS WEIGHTS RUN, and ARGS for the target's own flags"
 
 install: .venv/.installed ## Create .venv and install the package
 
 .venv/.installed: setup.cfg
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' || \
+	{ echo "$(PYTHON) is not Python 3.11 to 3.14. Name one that is, as in: make demo PYTHON=python3.13" >&2; exit 1; }
+	@echo "Installing into .venv. The first time takes a few minutes, and about 3 GB."
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable .
 	@touch $@
@@ -37,8 +40,14 @@ install: .venv/.installed ## Create .venv and install the package
 demo: install ## Train and evaluate on built-in clips, with no download
 	$(BIN)/prednet demo $(call flag,epochs,$(EPOCHS)) $(ARGS)
 
+# These two need a model, so without one the download would be in vain.
+evaluate finetune-extrap: NEEDED = $(or $(WEIGHTS),$(RUN))
+HAS_DATA = ls $(call path,$(DATA))/X_*.hkl >/dev/null 2>&1
+
 data: install
-	@ls $(call path,$(DATA))/X_*.hkl >/dev/null 2>&1 || $(BIN)/prednet download kitti --out $(call path,$(DATA)) || \
+	@$(HAS_DATA) || test -e $(call path,$(or $(NEEDED),.)) || \
+	{ echo Found neither the data, $(call path,$(DATA)), nor the model, $(call path,$(NEEDED)). Check DATA and WEIGHTS, or run make train-kitti. >&2; exit 1; }
+	@$(HAS_DATA) || $(BIN)/prednet download kitti --out $(call path,$(DATA)) || \
 	{ echo "To use a copy, add DATA=/path/to/folder: the folder with X_train.hkl, sources_train.hkl and so on." >&2; exit 1; }
 
 train-kitti: data ## Train on KITTI, downloading it if DATA is missing

@@ -31,7 +31,7 @@ __all__ = [
 ]
 
 # Imported on first use, because TensorFlow takes seconds to load.
-_MODULES = {"data": "data", "show": "report.show"}
+_MODULES = {"classical": "classical", "data": "data", "pcn": "pcn", "show": "report.show"}
 _HOMES = {
     "Cell": "network.cells",
     "Connectivity": "network.connectivity",
@@ -44,6 +44,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
     if name in _MODULES:
         return importlib.import_module(f"{__name__}.{_MODULES[name]}")
     if name in _HOMES:

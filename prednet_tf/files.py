@@ -16,10 +16,15 @@ PathLike = str | os.PathLike[str]
 PARTIAL_PREFIX = ".partial-"
 
 
+def as_path(path: PathLike) -> Path:
+    """With `~` as the home folder, which would otherwise become a folder of that name."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path's own refuses a file named ~draft.mp4
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yields a scratch path with the same suffix, which takes the place of `path` on success."""
-    path = Path(path)
+    path = as_path(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder; give the name of a file.")
     scratch = path.with_name(f"{PARTIAL_PREFIX}{os.getpid()}-{path.name}")

@@ -16,7 +16,15 @@ from prednet_tf.classical.nmf import NMF
 from prednet_tf.classical.rao_ballard import RaoBallard
 from prednet_tf.classical.scalar_free_energy import ScalarFreeEnergy
 from prednet_tf.errors import InputError, check_choice
-from prednet_tf.files import PathLike, as_text, check_format_version, open_hdf5, parse_json, replacing
+from prednet_tf.files import (
+    PathLike,
+    as_path,
+    as_text,
+    check_format_version,
+    open_hdf5,
+    parse_json,
+    replacing,
+)
 
 FORMAT = "prednet_tf.classical"
 FORMAT_VERSION = 1
@@ -47,7 +55,7 @@ def save(model: Model, path: PathLike) -> None:
 
 
 def load(path: PathLike) -> Model:
-    path = Path(path)
+    path = as_path(path)
     with open_hdf5(path) as file:
         if as_text(file.attrs.get("format")) != FORMAT:
             raise InputError(f"{path} holds no classical model. Open a PredNet with prednet_tf.load.")

@@ -2,9 +2,11 @@
 
 import logging
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 
 import typer
 
@@ -61,6 +63,11 @@ class _Teller(logging.Handler):
         tell(record.getMessage())
 
 
+def _with_home(argument: str) -> str:
+    """The shell leaves `~` as it is in `--out=~/runs`, and within quotes."""
+    return re.sub(r"^(--[\w-]+=)?~(?=/)", lambda match: f"{match[1] or ''}{Path.home()}", argument)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     os.environ["KERAS_BACKEND"] = "tensorflow"  # the commands feed their models with tf.data
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -70,7 +77,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     logger.handlers, logger.propagate = [_Teller()], False
     warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
     try:
-        app(arguments, prog_name="prednet")
+        app(list(map(_with_home, sys.argv[1:] if arguments is None else arguments)), prog_name="prednet")
     except InputError as error:
         tell(f"Error: {error}")
         sys.exit(2)

@@ -11,7 +11,7 @@ import numpy as np
 
 from prednet_tf.data import hkl
 from prednet_tf.errors import InputError
-from prednet_tf.files import PathLike, making_folder
+from prednet_tf.files import PathLike, as_path, making_folder
 from prednet_tf.preparation import Preparation
 
 SPLITS = ("train", "val", "test")
@@ -96,7 +96,7 @@ def write_folder(
                 sources += [name] * len(frames)
                 yield frames
 
-    with staging(Path(out), FILE_NAMES, overwrite) as scratch:
+    with staging(as_path(out), FILE_NAMES, overwrite) as scratch:
         for split in SPLITS:
             frames_path, sources_path = split_files(scratch, split)
             sources: list[str] = []

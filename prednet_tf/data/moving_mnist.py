@@ -1,14 +1,13 @@
 """Moving MNIST (Srivastava, Mansimov and Salakhutdinov, 2015): digits that bounce around a black frame."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 
 from prednet_tf.data.folder import SPLITS, Recording, write_folder
 from prednet_tf.data.idx import read_images
 from prednet_tf.errors import InputError, check_count
-from prednet_tf.files import PathLike
+from prednet_tf.files import PathLike, as_path
 from prednet_tf.preparation import Preparation
 from prednet_tf.progress import Progress, silent
 
@@ -46,7 +45,7 @@ def write_moving_mnist(
         check_count(name, value)
     for name, value in (("seed", seed), *(("Each of clips", count) for count in clips)):
         check_count(name, value, least=0)
-    preparation, pictures = Preparation(size, grey=True), read_images(Path(images))
+    preparation, pictures = Preparation(size, grey=True), read_images(as_path(images))
     if len(pictures) < 10 or np.greater_equal(pictures.shape[1:], size).any():
         raise InputError(
             f"{images} has shape {pictures.shape}. At least 10 pictures are needed, smaller than the "

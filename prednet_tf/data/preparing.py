@@ -18,7 +18,7 @@ from prednet_tf.data.video.search import find_sources
 from prednet_tf.data.video.source import Source
 from prednet_tf.defaults import WINDOW
 from prednet_tf.errors import InputError, check_count
-from prednet_tf.files import PathLike, check_not_input
+from prednet_tf.files import PathLike, as_path, check_not_input
 from prednet_tf.preparation import Preparation
 from prednet_tf.progress import Progress, silent
 
@@ -65,7 +65,7 @@ def prepare(
         overwrite: Whether to replace a data folder that is already there.
         progress: Told of each frame.
     """
-    out, preparation = Path(out), preparation or Preparation()
+    out, preparation = as_path(out), preparation or Preparation()
     check_shares(split)
     window, seed = check_count("window", window), check_count("seed", seed, least=0)
     found = find_sources([videos] if isinstance(videos, str | os.PathLike) else videos, key)

@@ -11,7 +11,7 @@ import numpy as np
 from prednet_tf.data import hkl
 from prednet_tf.data.folder import SPLITS, recordings_in, split_files
 from prednet_tf.errors import InputError, check_choice, check_count
-from prednet_tf.files import PathLike, open_hdf5
+from prednet_tf.files import PathLike, as_path, open_hdf5
 
 
 class Split:
@@ -19,7 +19,7 @@ class Split:
 
     def __init__(self, folder: PathLike, name: str) -> None:
         check_choice("split", name, SPLITS)
-        self.folder, self.name = Path(folder), name
+        self.folder, self.name = as_path(folder), name
         self.path, sources_path = split_files(self.folder, name)
         for path in (self.path, sources_path):
             if not path.is_file():

@@ -9,7 +9,7 @@ from keras import ops, tree
 from prednet_tf.errors import InputError
 from prednet_tf.network.checked_model import CheckedModel, StepFunction
 from prednet_tf.network.layer import PredNet
-from prednet_tf.network.pixels import check_range, check_shape, scale_pixels
+from prednet_tf.network.pixels import check_frames, check_shape, scale_pixels
 from prednet_tf.network.state import Tensor
 
 
@@ -51,7 +51,7 @@ class ClipModel(CheckedModel):
         def run(data: Any) -> Any:
             clips = tree.flatten(data)[0]
             self.check(clips, scored)  # the graph cannot see the true shape
-            check_range(clips[:, -1], self.prednet.pixel_max)  # first frames are often blank
+            check_frames(clips[:, -1], self.prednet.pixel_max)  # first frames are often blank
             if self.run_eagerly or self.prednet.unroll:
                 return step([data])
             if scored:  # in one form, `fit` and `train_on_batch` share a graph

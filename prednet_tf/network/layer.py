@@ -94,7 +94,10 @@ class PredNet(keras.layers.Layer):
     ) -> None:
         for unused in ("implementation", "batch_input_shape"):  # in the original's configs
             kwargs.pop(unused, None)
-        super().__init__(**kwargs)
+        try:
+            super().__init__(**kwargs)
+        except ValueError as error:  # a misspelt argument, or an unknown dtype
+            raise InputError(str(error)) from error
         self.architecture = Architecture(
             stack_sizes=stack_sizes,
             R_stack_sizes=R_stack_sizes,

@@ -15,7 +15,7 @@ from prednet_tf.network.circuit import mean_error
 from prednet_tf.network.clip_model import ClipModel
 from prednet_tf.network.layer import PredNet, json_bytes
 from prednet_tf.network.losses import Loss
-from prednet_tf.network.pixels import check_range
+from prednet_tf.network.pixels import check_frames
 from prednet_tf.network.presets import preset_settings
 from prednet_tf.network.reader import CHUNK, Reader
 from prednet_tf.network.state import Activity, Tensor
@@ -172,7 +172,7 @@ class PredNetModel(ClipModel):
         sample = (tree.flatten(batch)[0] for batch in itertools.islice(batches, _BATCHES_FOR_MEAN))
         means = [ops.mean(self.accept(clips), axis=(0, 1, 2, 3)) for clips in sample]
         if means:
-            check_range(means, self.prednet.pixel_max)
+            check_frames(means, self.prednet.pixel_max)
         if means and not self.prednet.motion:  # a carried frame has its brightness already
             self.prednet.named_weights["ahat_0_bias"].assign(ops.mean(ops.stack(means), axis=0))
 
@@ -194,6 +194,8 @@ class PredNetModel(ClipModel):
             x = _in_tuples(itertools.chain(first, x))
         else:
             self.start_from_data(x)
+        if hasattr(x, "element_spec") and not args:
+            kwargs.setdefault("shuffle", False)  # or Keras warns that it cannot shuffle a tf.data.Dataset
         if "validation_data" in kwargs:
             kwargs["validation_data"], _ = _for_keras(kwargs["validation_data"], None)
         return super().fit(x, y, batch_size, *args, **kwargs)

@@ -9,6 +9,8 @@ from keras import ops
 from prednet_tf.errors import InputError
 from prednet_tf.network.state import Tensor
 
+_MOST_BELOW_BLACK = 0.15  # on average; uniform values from -1 to 1 give 0.25
+
 
 def scale_pixels(pixels: Tensor) -> Tensor:
     """Floats pass as they are; unsigned integers are divided by their type's maximum."""
@@ -52,4 +54,16 @@ def check_range(frames: Tensor, pixel_max: float | None) -> None:
         raise InputError(
             f"These pixels reach {frames.max():g}, and the model's pixel_max is {pixel_max:g}. "
             "Divide them by their maximum, or pass them as uint8."
+        )
+
+
+def check_frames(frames: Tensor, pixel_max: float | None) -> None:
+    """Also catches floats from -1 to 1, whose dark half no prediction can reach. Added noise passes."""
+    check_range(frames := np.asarray(frames), pixel_max)
+    if pixel_max is None or frames.dtype.kind != "f":
+        return
+    if np.minimum(frames, 0).mean(dtype="float32") < -_MOST_BELOW_BLACK * max(pixel_max, 1):
+        raise InputError(
+            f"These pixels fall to {frames.min():g}, and predictions are never negative. "
+            "Scale them from 0 to 1."
         )

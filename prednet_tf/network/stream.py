@@ -9,7 +9,7 @@ from keras import ops
 from prednet_tf.errors import InputError
 from prednet_tf.network.backend import compiled
 from prednet_tf.network.circuit import Circuit, zero_state
-from prednet_tf.network.pixels import check_range, check_shape, scale_pixels
+from prednet_tf.network.pixels import check_frames, check_shape, scale_pixels
 from prednet_tf.network.state import State, Tensor
 
 
@@ -30,7 +30,7 @@ class Stream:
         """Takes a frame of shape (height, width, channels), or a batch of them, and predicts the next."""
         frame, circuit = np.asarray(frame), self._circuit
         check_shape(frame.shape, circuit.architecture.stack_sizes[0], ["batch"] if frame.ndim == 4 else [])
-        check_range(frame, circuit.architecture.pixel_max)
+        check_frames(frame, circuit.architecture.pixel_max)
         frames = frame.reshape(-1, *frame.shape[-3:])
         if self._state is None:
             batch, height, width, _ = frames.shape

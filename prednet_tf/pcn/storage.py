@@ -9,7 +9,15 @@ import keras
 import numpy as np
 
 from prednet_tf.errors import InputError
-from prednet_tf.files import PathLike, as_text, check_format_version, open_hdf5, parse_json, replacing
+from prednet_tf.files import (
+    PathLike,
+    as_path,
+    as_text,
+    check_format_version,
+    open_hdf5,
+    parse_json,
+    replacing,
+)
 from prednet_tf.pcn.kinds import from_settings
 from prednet_tf.pcn.model import PCN
 from prednet_tf.weights.loading import RUN_MODEL
@@ -48,7 +56,8 @@ def read_weights(file: h5py.File, model: PCN) -> None:
 
 def load(path: PathLike, dtype: Any = None) -> PCN:
     """Loads a file that `save` wrote, or a run folder's best model. Runs no code."""
-    path = Path(path, RUN_MODEL) if Path(path).is_dir() else Path(path)
+    path = as_path(path)
+    path = path / RUN_MODEL if path.is_dir() else path
     dtype = keras.dtype_policies.get(dtype)  # here, so that a wrong one is not blamed on the file
     with open_hdf5(path) as file:
         if as_text(file.attrs.get("format")) != FORMAT:

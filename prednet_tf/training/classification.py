@@ -15,7 +15,7 @@ from prednet_tf.data.images.augmentation import augmented
 from prednet_tf.data.images.sets import ImageSet
 from prednet_tf.data.split import spread
 from prednet_tf.errors import InputError
-from prednet_tf.files import PathLike
+from prednet_tf.files import PathLike, as_path
 from prednet_tf.network.state import Tensor
 from prednet_tf.pcn.model import PCN
 from prednet_tf.pcn.storage import read_weights, write_model
@@ -44,7 +44,7 @@ def train_classifier(
     """Trains a fresh PCN into the run folder `out`, or continues the same run there, as `train` does."""
     data.check_outside(out)
     task = Classification(model, data, recipe)
-    return Loop(task, Path(out), watcher or Watcher(), options or Options(), devices or Devices()).run()
+    return Loop(task, as_path(out), watcher or Watcher(), options or Options(), devices or Devices()).run()
 
 
 class Classification:

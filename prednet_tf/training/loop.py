@@ -15,7 +15,7 @@ import tensorflow as tf
 from prednet_tf.data.pipeline import in_groups
 from prednet_tf.data.split import Split
 from prednet_tf.errors import InputError
-from prednet_tf.files import PathLike
+from prednet_tf.files import PathLike, as_path
 from prednet_tf.network.model import PredNetModel
 from prednet_tf.training.board import Board
 from prednet_tf.training.checkpoint import checkpoint_bytes, hdf5_bytes, restore
@@ -55,7 +55,7 @@ def train(
         devices: By default, all GPUs, or else the CPU.
     """
     task = Prediction(model, Split(data, "train"), recipe)
-    return Loop(task, Path(out), watcher or Watcher(), options or Options(), devices or Devices()).run()
+    return Loop(task, as_path(out), watcher or Watcher(), options or Options(), devices or Devices()).run()
 
 
 def shuffled(starts: np.ndarray, seed: int, first: int, count: int) -> np.ndarray:

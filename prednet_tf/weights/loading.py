@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 
 from prednet_tf.errors import InputError, check_choice
-from prednet_tf.files import PathLike, open_hdf5, parse_json
+from prednet_tf.files import PathLike, as_path, open_hdf5, parse_json
 from prednet_tf.network.architecture import Architecture
 from prednet_tf.network.model import PredNetModel
 from prednet_tf.weights.configs import architecture_of, settings_from_config, settings_from_shapes
@@ -42,7 +42,7 @@ def load(
     """
     if kernels is not None:
         check_choice("kernels", kernels, ["tensorflow", "theano"])
-    path = Path(path)
+    path = as_path(path)
     if path.suffix == ".json":
         raise InputError(
             f"{path} only describes a model. Name its weights file, and pass this as config= (--model-json)."
@@ -83,10 +83,10 @@ def _resolve(
         config = find_json(path) if stored.config is None else stored.config
     origin = str(path)
     if config is not None and config is not stored.config and not isinstance(config, dict):
-        if not Path(config).is_file():
+        if not as_path(config).is_file():
             raise InputError(f"The model description {config} does not exist.")
         origin = f"{path} with {config}"
-        config = parse_json(Path(config).read_bytes(), config)
+        config = parse_json(as_path(config).read_bytes(), config)
     datasets = list(stored.arrays.values()) if isinstance(stored.arrays, dict) else stored.arrays
     shapes, assumed = [dataset.shape for dataset in datasets], list[str]()
     try:

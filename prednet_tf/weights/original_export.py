@@ -1,14 +1,13 @@
 """Weights as coxlab/prednet's training script saves them, for Keras 2.2.4."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 
 from prednet_tf.errors import InputError
-from prednet_tf.files import PathLike, replacing, write_text
+from prednet_tf.files import PathLike, as_path, replacing, write_text
 from prednet_tf.network.model import PredNetModel
 from prednet_tf.weights.original import json_beside
 
@@ -27,7 +26,7 @@ _LENGTH, _SIZE = 10, (128, 160)  # the original's; its scripts read them from th
 
 def export_original(model: PredNetModel, path: PathLike) -> None:
     """Writes the weights file and, beside it, the JSON that `model_from_json` takes."""
-    path, architecture = Path(path), model.prednet.architecture
+    path, architecture = as_path(path), model.prednet.architecture
     config = _layer_config(architecture.get_config())
     # The original needs sides that halve evenly at every level.
     unit = 2 ** (architecture.levels - 1)

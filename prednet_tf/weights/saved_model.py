@@ -6,7 +6,7 @@ from pathlib import Path
 import tensorflow as tf
 
 from prednet_tf.errors import InputError
-from prednet_tf.files import PARTIAL_PREFIX, PathLike, making_folder
+from prednet_tf.files import PARTIAL_PREFIX, PathLike, as_path, making_folder
 from prednet_tf.network.circuit import zero_state
 from prednet_tf.network.model import PredNetModel
 from prednet_tf.network.state import Tensor
@@ -21,7 +21,7 @@ def export_saved_model(model: PredNetModel, path: PathLike, overwrite: bool = Fa
     `initial_state(frame)` gives the state for frames of that shape. `serving_default(frame, **state)` gives
     the next frame as "prediction", and the next state under the same names.
     """
-    path = Path(path)
+    path = as_path(path)
     _check_free(path, overwrite)
     circuit = model.prednet.replace(dtype="float32").circuit(extrap_start_time=None)
     architecture = circuit.architecture

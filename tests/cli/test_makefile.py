@@ -16,7 +16,7 @@ def make(tmp_path):
     recorder.write_text('#!/bin/sh\nprintf "%s\\n" "$@" > arguments\n[ "$1" != download ]\n')
     recorder.chmod(0o755)
     (tmp_path / "Ann's data").mkdir()
-    for name in ("setup.cfg", ".venv/.installed", "Ann's data/X_train.hkl"):
+    for name in ("setup.cfg", ".venv/.installed", "arguments", "Ann's data/X_train.hkl"):
         (tmp_path / name).touch()
 
     def run(*arguments):
@@ -57,3 +57,17 @@ def test_missing_data_is_downloaded_and_a_failure_says_how_to_use_a_copy(make):
     assert arguments == ["download", "kitti", "--out", "kitti_data"]
     assert result.returncode != 0
     assert "DATA=" in result.stderr
+
+
+def test_nothing_is_downloaded_to_score_a_model_that_is_not_there(make):
+    result, arguments = make("evaluate", "DATA=typo")
+    assert (arguments, result.returncode) == ([], 2)
+    assert "neither the data, typo, nor the model, runs/typo/kitti" in result.stderr
+    assert make("evaluate", "WEIGHTS=setup.cfg")[1][:2] == ["download", "kitti"]
+
+
+def test_an_unsuitable_python_is_refused_before_it_makes_the_environment(make, tmp_path):
+    shutil.rmtree(tmp_path / ".venv")
+    result, _ = make("install", "PYTHON=false")
+    assert "false is not Python 3.11 to 3.14" in result.stderr
+    assert not (tmp_path / ".venv").exists()

@@ -175,3 +175,17 @@ def test_coloured_squares_over_black_keep_every_channel(seed):
         lit = actual[..., channel] == 1
         assert predicted[..., channel][lit].mean() > 0.5
         assert predicted[..., channel][~lit].mean() < 0.05
+
+
+def test_pixels_from_minus_one_are_refused_but_noise_is_not():
+    model, clips = PredNetModel.from_settings(stack_sizes=(3,)), random_clips(2, 3, 8, 8, 3)
+    for call in (model.predict_on_batch, lambda clips: model.stream().push(clips[:, 0])):
+        with pytest.raises(InputError, match="never negative"):
+            call(2 * clips - 1)
+    noise = np.random.default_rng(0).normal(0, 0.3, clips.shape).astype("float32")  # on black
+    assert model.predict_on_batch(noise).min() == 0
+
+
+def test_a_misspelt_argument_is_named():
+    with pytest.raises(InputError, match="conectivity"):
+        PredNetModel.from_preset("pred2", conectivity="rbp")

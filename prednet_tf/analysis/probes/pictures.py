@@ -1,14 +1,12 @@
 """Real pictures for the probes: photographs and digits that ship in libraries, or files like MNIST's."""
 
-from pathlib import Path
-
 import numpy as np
 import skimage.data
 from PIL import Image
 
 from prednet_tf.data.idx import read_images
 from prednet_tf.errors import InputError
-from prednet_tf.files import PathLike
+from prednet_tf.files import PathLike, as_path
 
 _PHOTOGRAPHS = ("astronaut", "camera", "chelsea", "coffee", "coins", "immunohistochemistry")
 _SHRINK = 3
@@ -38,7 +36,7 @@ def objects(images: PathLike | None) -> np.ndarray:
         small = (load_digits().images * (255 / 16)).round().astype("uint8")
         large = [Image.fromarray(digit).resize((20, 20), Image.Resampling.BICUBIC) for digit in small]
         return np.pad(np.array(large), [(0, 0), (4, 4), (4, 4)])
-    pictures = read_images(Path(images))
+    pictures = read_images(as_path(images))
     if not pictures.size or max(pictures.shape[1:]) > MAX_SIDE:
         raise InputError(
             f"{images} has shape {pictures.shape}. Pictures of at most {MAX_SIDE} pixels a side are needed."

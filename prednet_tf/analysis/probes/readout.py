@@ -1,7 +1,6 @@
 """Does R know what it sees? A linear classifier on frozen features (Hosseini and Maida, sections 7, 9)."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from prednet_tf.analysis.probes.findings import Finding, Outcome
 from prednet_tf.analysis.probes.subject import Subject
 from prednet_tf.data import idx
 from prednet_tf.errors import InputError
-from prednet_tf.files import PathLike
+from prednet_tf.files import PathLike, as_path
 
 PICTURES, FOLDS, GRID = 1000, 5, 4
 JITTER = 4  # pixels each way, so that no fixed template of the pixels will do
@@ -43,7 +42,7 @@ def _labelled(
     if (images is None) != (labels is None):
         raise InputError("The readout needs both --images and --labels, or neither.")
     objects = pictures.objects(images)
-    classes = load_digits().target if labels is None else idx.read_labels(Path(labels))
+    classes = load_digits().target if labels is None else idx.read_labels(as_path(labels))
     if len(objects) != len(classes):
         raise InputError(f"{images} has {len(objects):,} pictures, but {labels} has {len(classes):,} labels.")
     chosen = rng.permutation(len(objects))[:PICTURES]

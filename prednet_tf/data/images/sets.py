@@ -10,7 +10,7 @@ from prednet_tf.data.images.folders import read_folders
 from prednet_tf.data.images.labelled import Labelled
 from prednet_tf.data.images.published import read_cifar, read_mnist, read_svhn
 from prednet_tf.errors import InputError, check_choice
-from prednet_tf.files import PathLike
+from prednet_tf.files import PathLike, as_path
 from prednet_tf.preparation import Preparation
 from prednet_tf.progress import Progress, silent
 
@@ -57,7 +57,7 @@ class ImageSet:
     def check_outside(self, out: PathLike) -> None:
         """Raises if pictures written under `out` would be read as examples the next time."""
         for folder in self.class_holders:
-            if Path(out).resolve().is_relative_to(folder.resolve()):
+            if as_path(out).resolve().is_relative_to(folder.resolve()):
                 raise InputError(
                     f"{out} is within {folder}, whose folders are classes. Choose another --out."
                 )
@@ -94,7 +94,7 @@ def image_set(
         progress: Told of each image file.
         carve: If false, the splits that the files lack are empty.
     """
-    path = Path(path)
+    path = as_path(path)
     if not path.is_dir():
         raise InputError(f"{path} {'is not a folder' if path.exists() else 'does not exist'}. {_WANTED}")
     if found := read_mnist(path) or read_cifar(path) or read_svhn(path):

@@ -17,7 +17,7 @@ import numpy as np
 from prednet_tf.data.video import arrays, images, movies
 from prednet_tf.data.video.source import NoFramesError, Source
 from prednet_tf.errors import InputError
-from prednet_tf.files import PathLike
+from prednet_tf.files import PathLike, as_path
 
 _SUFFIXES = movies.SUFFIXES | images.SUFFIXES | images.TIFF_SUFFIXES | arrays.SUFFIXES
 HIDDEN = (".", "__MACOSX", "@eaDir")
@@ -37,7 +37,7 @@ def find_sources(paths: Iterable[PathLike], key: str | None = None) -> list[Sour
     """
     folders: dict[Path, dict[Path, bool]] = defaultdict(dict)
     seen = set()
-    for path in map(Path, paths):
+    for path in map(as_path, paths):
         if not path.exists():
             raise InputError(f"{path} does not exist.")
         files = list(walk(path, _SUFFIXES)) if path.is_dir() else [path]

@@ -82,7 +82,7 @@ def flash_lag(outcome: Outcome) -> Figure:
     frames |= {NAMES[name]: outcome.findings[name].pictures["prediction"] for name in NETWORKS}
     for axes, (title, frame) in zip(columns(example, 3), frames.items(), strict=True):
         picture(axes, frame, title)
-        middle, slope = (len(frame) - 1) / 2, np.tan(np.radians(outcome.stimuli["angle"]))
+        middle, slope = (len(frame) - 1) / 2, float(np.tan(np.radians(outcome.stimuli["angle"])))
         axes.axline((middle, middle), slope=slope, color=ALERT, lw=0.6)
     (axes,) = columns(angles, 1)
     labels = {"inner_degrees": "Inner bar", "outer_degrees": "Outer bar", "lag_degrees": "Lag: inner - outer"}
