@@ -16,6 +16,10 @@ class CheckedModel(keras.Model):
         raise NotImplementedError
 
     def make_train_function(self, force: bool = False) -> Any:
+        if _is_tensorflow() and self.optimizer and not self.optimizer.built and self.trainable_weights:
+            # TensorFlow traces a step twice if the first trace makes variables.
+            with self.distribute_strategy.scope():
+                self.optimizer.build(self.trainable_weights)
         return self._make("train_function", super().make_train_function, force)
 
     def make_test_function(self, force: bool = False) -> Any:
@@ -27,11 +31,14 @@ class CheckedModel(keras.Model):
     def _make(self, name: str, make: Callable[[bool], Any], force: bool) -> StepFunction:
         if force or getattr(self, name) is None:
             make(force)
-            is_tensorflow = keras.backend.backend() == "tensorflow"
             if (
-                is_tensorflow
+                _is_tensorflow()
                 and self.steps_per_execution == self.distribute_strategy.num_replicas_in_sync == 1
             ):
                 run = self._checked(getattr(self, name), scored=name != "predict_function")
                 setattr(self, name, lambda batches: run(next(iter(batches))))
         return getattr(self, name)
+
+
+def _is_tensorflow() -> bool:
+    return keras.backend.backend() == "tensorflow"
