@@ -13,7 +13,7 @@ flag = $(if $(2),--$(1) $(call quote,$(2)))
 FROM = $(call path,$(or $(WEIGHTS),$(RUN))) $(if $(WEIGHTS),$(call flag,connectivity,$(CONNECTIVITY)))
 EXTRAP_RUN = $(if $(WEIGHTS),runs/$(shell basename $(call path,$(DATA)))/$(shell basename $(call path,$(WEIGHTS))),$(RUN))-extrap
 
-.PHONY: help install demo train-kitti evaluate finetune-extrap data test test-slow notebooks lint bench bench-growth
+.PHONY: help install demo train-kitti evaluate finetune-extrap data test test-slow notebooks lint bench bench-growth bench-all
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
@@ -83,3 +83,7 @@ bench: install ## Time the package beside the textbook baseline
 
 bench-growth: install ## Measure memory, start-up and streaming
 	$(BIN)/python -m benchmarks.growth $(ARGS)
+
+bench-all: install ## Time each Python call and each command, on a small and a large input
+	$(BIN)/python -m benchmarks.calls
+	$(BIN)/python -m benchmarks.commands

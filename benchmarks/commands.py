@@ -1,6 +1,5 @@
-"""Time and peak memory of each command, on a small and a large input of odd sizes, in its own process."""
+"""Times each command, on a small and a large input of odd sizes, in its own process."""
 
-import argparse
 import struct
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -54,7 +53,6 @@ def write_inputs(folder: Path, frames: int, images: int) -> None:
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
     with TemporaryDirectory() as scratch:
         folders = {size: Path(scratch, size) for size in CASES}
         for size, case in CASES.items():
@@ -63,12 +61,8 @@ def main() -> None:
         print("| Command |", " | ".join(CASES), "|\n|---|---|---|")
         for command in COMMANDS:
             lines = {size: f"-m prednet_tf {command.format(**case)}".split() for size, case in CASES.items()}
-            print(
-                f"| `{command}` |",
-                " | ".join(measure(lines[size], folders[size]) for size in CASES),
-                "|",
-                flush=True,
-            )
+            cells = (f"{measure(lines[size], folders[size])[0]:.1f} s" for size in CASES)
+            print(f"| `{command}` |", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -32,13 +32,14 @@ def wandering(length: int) -> Iterator[Image.Image]:
         yield scene.crop((left, top, left + 320, top + 240))
 
 
-def measure(arguments: list[str], folder: Path) -> str:
+def measure(arguments: list[str], folder: Path) -> tuple[float, float]:
+    """Seconds, and the peak in gigabytes, which is at least this process's own."""
     began = time.perf_counter()
     process = subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{arguments} failed")
-    return f"{time.perf_counter() - began:.1f} s, {usage.ru_maxrss * 1024 / 1e9:.2f} GB"
+    return time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e9
 
 
 def main() -> None:
@@ -58,7 +59,8 @@ def main() -> None:
     for name in arguments.names or COMMANDS:
         words = f"-m prednet_tf {COMMANDS[name]} --size {arguments.size}"
         lines = (words.format(video=video).split() for video in videos)
-        print(f"| {name} |", " | ".join(measure(line, arguments.folder) for line in lines), "|", flush=True)
+        cells = ("{:.1f} s, {:.2f} GB".format(*measure(line, arguments.folder)) for line in lines)
+        print(f"| {name} |", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

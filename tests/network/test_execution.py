@@ -95,12 +95,13 @@ def test_new_lengths_and_short_batches_are_not_traced_again(monkeypatch):
 
     def use(clips):
         model.train_on_batch(clips)
+        model.fit(clips, verbose=0)
         model.test_on_batch(clips)
         model.predict_on_batch(clips)
         model.features(clips, ["R1"])
         return len(traces)
 
-    assert use(CLIPS) == use(CLIPS[:1]) == use(CLIPS[:, :2]) == use(np.tile(CLIPS, (2, 3, 1, 1, 1))) > 0
+    assert use(CLIPS) == use(CLIPS[:1]) == use(CLIPS[:, :2]) == use(np.tile(CLIPS, (2, 3, 1, 1, 1))) == 4
 
 
 def test_long_clips_are_predicted_in_chunks_that_join_exactly():
