@@ -43,6 +43,7 @@ def info(
     say(f"{model}: {summarize(loaded)}.")
     output.print(table, soft_wrap=False)
     shown = {"stack_sizes", "R_stack_sizes", "connectivity", "cell", "upsampling", "layer_loss_weights"}
-    for name, value in loaded.settings.items():
+    described = {"preparation": loaded.preparation.describe()} if loaded.preparation else {}
+    for name, value in (loaded.settings | described).items():
         if name not in shown:
             say(f"{name}: {value}")

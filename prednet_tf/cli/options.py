@@ -91,7 +91,13 @@ def check_outputs(outputs: Sequence[Path], overwrite: bool, model: Path, *inputs
 
 def summarize(model: "PredNetModel") -> str:
     settings = model.settings
-    return (
-        f"{len(settings['stack_sizes'])} levels, {settings['connectivity']} connectivity, {settings['cell']} "
-        f"cells, {settings['upsampling']} upsampling, {model.count_params():,} parameters"
-    )
+    levels = len(settings["stack_sizes"])
+    parts = [
+        f"{levels} level{'s' * (levels > 1)}",
+        "{connectivity} connectivity, {cell} cells, {upsampling} upsampling".format(**settings),
+        settings["error_function"] != "subtractive" and f"{settings['error_function']} errors",
+        settings["cut"] and f"{settings['cut']} cut",
+        settings["motion"] and "measured motion (optical flow)",
+        f"{model.count_params():,} parameters",
+    ]
+    return ", ".join(filter(None, parts))

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from prednet_tf import load
-from prednet_tf.data import Split
+from prednet_tf import PredNetModel, load, save
+from prednet_tf.data import Preparation, Split
 from prednet_tf.data.folder import FILE_NAMES
 from prednet_tf.data.released import WEIGHT_FILES
 from tests.helpers import REFERENCE
@@ -68,6 +68,15 @@ def test_the_originals_files_are_scored_and_described(prednet, data, tmp_path):
     # Level 1 makes A from 3 channels and Ahat from 5, and has four gates over 5 + 6 + 10.
     count = 3 * (9 * 3 + 1) + 3 * (9 * 5 + 1) + 4 * 5 * (9 * 21 + 1)
     assert re.search(rf"1 +1/2 +3 +5 +R0\(t\) +E1\(t-1\), E2\(t-1\) +0.4 +{count:,}", printed)
+
+
+def test_a_description_names_what_sets_a_model_apart(prednet, tmp_path):
+    model = PredNetModel.from_preset("plus_small", cut="feedback", error_function="divisive")
+    model.preparation = Preparation((8, 12), stride=2)
+    save(model, tmp_path / "m.h5")
+    printed = prednet("info", tmp_path / "m.h5")
+    assert "upsampling, divisive errors, feedback cut, measured motion" in printed
+    assert "preparation: 8x12 (crop), stride 2" in printed
 
 
 def test_downloads(prednet, data, server, tmp_path):
