@@ -1,7 +1,9 @@
 """`prednet evaluate`."""
 
+import math
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -18,6 +20,7 @@ from prednet_tf.cli.options import (
     open_to_run,
     summarize,
 )
+from prednet_tf.cli.reports import folder_for_data
 from prednet_tf.defaults import BATCH_SIZE
 from prednet_tf.files import making_folder
 
@@ -41,19 +44,21 @@ def evaluate(
     kernels: Kernels = None,
     connectivity: Connectivity = None,
 ) -> None:
-    """Score a model beside copying the last frame, and write a report."""
+    """Score a model beside copy-last, and write a report."""
     from prednet_tf.data import Split
 
     frames = Split(data, split)
     loaded = open_to_run(model, model_json, kernels, connectivity, precision)
-    out = out or _default_out(model, split=None if split == "test" else split, window=window, horizon=horizon)
+    usual = _default_out(model, split=None if split == "test" else split, window=window, horizon=horizon)
 
     from prednet_tf.analysis import evaluation
     from prednet_tf.report.page import write_report
     from prednet_tf.report.plots import LABELS
 
-    with making_folder(out), progress_bar() as progress:
+    with making_folder(out or usual), progress_bar() as progress:
         result = evaluation.evaluate(loaded, frames, window, horizon, batch_size, progress)
+    result.scores |= {"data": str(data.absolute()), "data_fingerprint": frames.fingerprint()}
+    out = out or folder_for_data(usual, data, "scores.json", partial(_same_data, result.scores))
     facts = {"Model": f"{model}: {summarize(loaded)}", "Data": str(data)}
     page = write_report(out, result, facts)
     say(f"Scored {result.describe()}")
@@ -61,6 +66,12 @@ def evaluate(
     for key, name in (("model", "Model"), ("copy_last", "Copy-last")):
         say(f"{name:10}" + "".join(f"{result.scores[key][metric]:#11.5g}" for metric in LABELS))
     say(f"Report: {page}")
+
+
+def _same_data(scores: dict[str, Any], earlier: dict[str, Any]) -> bool:
+    """Copy-last's score depends on the frames alone, and is all that older reports have to tell by."""
+    alike = math.isclose(scores["copy_last"]["mse"], earlier["copy_last"]["mse"], rel_tol=1e-5)
+    return alike and earlier.get("data_fingerprint") in (None, scores["data_fingerprint"])
 
 
 def _default_out(model: Path, **flags: object) -> Path:

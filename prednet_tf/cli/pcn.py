@@ -1,6 +1,7 @@
 """`prednet pcn train` and `prednet pcn evaluate`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,6 +9,7 @@ from typer import Argument, Option, Typer
 
 from prednet_tf.cli.console import load_tensorflow, progress_bar, say
 from prednet_tf.cli.options import Precision, count, dtype_policy, given, numbers
+from prednet_tf.cli.reports import folder_for_data
 from prednet_tf.cli.video import Resize, preparation_from, size_option
 from prednet_tf.errors import InputError, check_choice
 from prednet_tf.files import making_folder
@@ -142,7 +144,7 @@ def evaluate(
     check_choice("--split", split, ["train", "val", "test", "all"])
     if out is None and (len(models) > 1 or models[0].is_file()):
         raise InputError("Name a folder for the report with --out.")
-    out = out or models[0] / ("evaluation" if split == "test" else f"evaluation-split-{split}")
+    usual = models[0] / ("evaluation" if split == "test" else f"evaluation-split-{split}")
 
     load_tensorflow()
     from prednet_tf.analysis.classification import evaluate_classifiers
@@ -155,10 +157,15 @@ def evaluate(
     if len(preparations := {model.preparation or Preparation() for model in loaded.values()}) > 1:
         raise InputError("These models take images of different sizes or colours. Evaluate them one by one.")
     images = _read(data, preparations.pop(), carve=split != "all")
-    images.check_outside(out)
-    with making_folder(out), progress_bar() as progress:
+    images.check_outside(out or usual)
+    with making_folder(out or usual), progress_bar() as progress:
         results = evaluate_classifiers(loaded, images, split, samples, batch_size, progress)
-    facts = {f"Model {name}": model.architecture.describe() for name, model in loaded.items()}
+    results["data_fingerprint"] = images.fingerprint()
+    out = out or folder_for_data(usual, data, "results.json", partial(_same_data, results))
+    facts = {
+        "Model" + f" {number}" * (len(loaded) > 1): f"{name}: {model.architecture.describe()}"
+        for number, (name, model) in enumerate(loaded.items(), 1)
+    }
     facts["Data"] = str(data) if split == "all" else f"{data}: {images.describe()}"
     page = write_report(out, results, facts)
     scored = data if split == "all" else split
@@ -169,6 +176,11 @@ def evaluate(
             line += f", {100 * against['gain']:+.2f} points on {names[0]} (p = {against['p_value']:.2g})"
         say(f"  {name:{max(map(len, names))}}  {line}")
     say(f"Report: {page}")
+
+
+def _same_data(results: dict[str, Any], earlier: dict[str, Any]) -> bool:
+    """Older reports have only the number of images to tell by."""
+    return all(earlier.get(key) in (None, results[key]) for key in ("images", "data_fingerprint"))
 
 
 def _read(data: Path, preparation: Preparation | None, carve: bool = True) -> "ImageSet":

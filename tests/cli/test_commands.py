@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from prednet_tf import PredNetModel, load, save
-from prednet_tf.data import Preparation, Split
+from prednet_tf.data import Preparation, Split, write_folder
 from prednet_tf.data.folder import FILE_NAMES
 from prednet_tf.data.released import WEIGHT_FILES
 from tests.helpers import REFERENCE
@@ -59,6 +59,27 @@ def test_train_evaluate_and_fine_tune(prednet, data, tmp_path):
     assert load(tuned).settings == load(run).settings | {"extrap_start_time": 10}
     assert "5 frames forecast after 10" in prednet("evaluate", tuned, "--data", data, "--out", report)
     assert len(list((report / "prediction_plots").iterdir())) == 3
+
+
+def test_a_report_on_other_data_replaces_none(prednet, data, tmp_path):
+    save(PredNetModel.from_settings(stack_sizes=(3,)), tmp_path / "run/model.h5")
+    for name, frames in (("a", slice(0, 10)), ("b", slice(33, 43))):
+        recording = "one", Split(data, "test").frames[frames]
+        write_folder(tmp_path / name / "other", {"test": [recording]}, (8, 12, 3))
+
+    def folder(scored):
+        printed = prednet("evaluate", tmp_path / "run", "--data", scored)
+        return Path(printed.split("Report: ")[1].strip()).parent.name
+
+    assert folder(data) == "evaluation"
+    scores = json.loads((first := tmp_path / "run/evaluation/scores.json").read_text())
+    assert scores.pop("data") == str(data)
+    del scores["data_fingerprint"]
+    first.write_text(json.dumps(scores))  # as earlier releases wrote it
+    assert folder(tmp_path / "a/other") == "evaluation-data-other"
+    assert folder(tmp_path / "b/other") == "evaluation-data-other-2"
+    assert json.loads(first.read_text()) == scores
+    assert folder(shutil.copytree(data, tmp_path / "moved")) == "evaluation"
 
 
 def test_the_originals_files_are_scored_and_described(prednet, data, tmp_path):
