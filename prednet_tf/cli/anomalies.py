@@ -19,7 +19,18 @@ from prednet_tf.cli.options import (
     open_to_run,
     summarize,
 )
-from prednet_tf.cli.video import Frames, Key, Range, Resize, Size, Stride, VideoPath, open_video, showing
+from prednet_tf.cli.video import (
+    Frames,
+    Key,
+    Range,
+    Resize,
+    Size,
+    Stride,
+    VideoPath,
+    describe,
+    open_video,
+    showing,
+)
 from prednet_tf.defaults import WARM_UP
 
 
@@ -62,7 +73,7 @@ def anomalies(
     truth = None if labels is None else labels_for(labels, footage, warm_up)
     facts = {
         "Model": f"{model}: {summarize(loaded)}",
-        "Video": f"{video}, at {footage.preparation.describe()}",
+        "Video": f"{video}, at {describe(footage)}",
     }
     with showing(footage) as progress, spooling(out) as kept:
         options = given(levels=levels, threshold=threshold)

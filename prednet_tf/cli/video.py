@@ -1,6 +1,7 @@
 """What the commands that take a VIDEO share."""
 
 import dataclasses
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from prednet_tf.network.model import PredNetModel
 
 ORIGINAL = "original"
+_FAR_LARGER = 4  # times the pixels
 
 
 def size_option(default: str, original: bool = True) -> Any:
@@ -69,23 +71,42 @@ def preparation_from(
 
 
 def open_video(
-    path: Path, outputs: list[Path], model: "PredNetModel", frames: slice | None, key: str | None, *flags: Any
+    path: Path,
+    outputs: list[Path],
+    model: "PredNetModel",
+    frames: slice | None,
+    key: str | None,
+    size: Any,
+    *flags: Any,
 ) -> "Video":
-    """`flags` are those of `preparation_from`."""
+    """`size` and `flags` are those of `preparation_from`."""
     from prednet_tf.data import Video
+    from prednet_tf.data.preparing import DEFAULT_SIZE
     from prednet_tf.files import check_not_input
 
-    preparation, frames = preparation_from(model.preparation, *flags), frames or slice(0, None)
+    preparation, frames = preparation_from(model.preparation, size, *flags), frames or slice(0, None)
     channels = model.prednet.stack_sizes[0]
     video = Video(path, preparation, channels, start=frames.start, stop=frames.stop, key=key)
     check_not_input(outputs, [video.source.path, *video.source.files])  # `path` may be only their folder
+    times = math.prod(video.source.size) / math.prod(DEFAULT_SIZE)
+    if model.preparation is None and size is None and times >= _FAR_LARGER:
+        tell(
+            "Warning: the model does not record the size that it was trained on, so it takes these frames "
+            "whole: {0:.0f} times the pixels of KITTI's {1}x{2}, in time and memory too. "
+            "Give its size, as in --size {1}x{2}.".format(times, *DEFAULT_SIZE)
+        )
     return video
+
+
+def describe(video: "Video") -> str:
+    own = "" if video.preparation.size else "{}x{}, ".format(*video.source.size)
+    return own + video.preparation.describe()
 
 
 @contextmanager
 def showing(video: "Video") -> Iterator[Progress]:
     """Says what is read, shows progress, and then warns of values that were scaled badly."""
-    say(f"{video.source}: {len(video):,} frames at {video.preparation.describe()}.")
+    say(f"{video.source}: {len(video):,} frames at {describe(video)}.")
     with progress_bar() as progress:
         yield progress
     if advice := video.extent.advice(video.preparation):

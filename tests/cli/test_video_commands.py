@@ -75,6 +75,15 @@ def test_predictions_side_by_side(name, prednet, model, video, expected, tmp_pat
         assert np.abs(shown - frames).mean() < 0.03
 
 
+def test_large_frames_are_named_with_the_remedy(prednet, model, tmp_path):
+    np.save(video := tmp_path / "large.npy", np.zeros((1, 256, 320, 3), "uint8"))
+    command = ["predict", model, video, "--out", tmp_path / "a.npy", "--overwrite"]
+    printed = prednet(*command)
+    assert "at 256x320, their own size" in printed
+    assert "4 times the pixels" in printed and "--size 128x160" in printed
+    assert "Warning" not in prednet(*command, "--size", "original")
+
+
 def test_features(prednet, model, video, expected, tmp_path):
     prednet("features", model, video, "--units", "R0, E1,R0", "--out", tmp_path / "a.h5")
     prednet("features", model, video, "--units", "A1", "--out", tmp_path / "b.h5", "--pool", "max")
