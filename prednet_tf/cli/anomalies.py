@@ -12,6 +12,7 @@ from prednet_tf.cli.options import (
     Model,
     ModelJson,
     Precision,
+    check_exist,
     check_outputs,
     count,
     given,
@@ -27,6 +28,7 @@ from prednet_tf.cli.video import (
     Size,
     Stride,
     VideoPath,
+    check_arguments,
     describe,
     open_video,
     showing,
@@ -62,6 +64,8 @@ def anomalies(
     from prednet_tf.report.anomalies import FILE_NAMES, write_anomalies
 
     outputs = [out / name for name in FILE_NAMES]
+    check_arguments(model, video, key)
+    check_exist(labels)
     check_outputs(outputs, True, model, model_json, video, labels)
     loaded = open_to_run(model, model_json, kernels, connectivity, precision)
     footage = open_video(video, outputs, loaded, frames, key, size, resize, stride, value_range)

@@ -15,6 +15,9 @@ from prednet_tf.cli.options import (
     check_outputs,
     open_to_run,
 )
+from prednet_tf.errors import InputError
+
+_OTHER_FORMATS = {".keras", ".onnx", ".pb", ".pt", ".pth", ".safetensors", ".tflite"}
 
 
 def export(
@@ -29,6 +32,11 @@ def export(
     connectivity: Connectivity = None,
 ) -> None:
     """Write a model that runs without this package."""
+    if out.suffix.lower() in _OTHER_FORMATS and not out.is_dir():
+        raise InputError(
+            f"export does not write {out.suffix} files. Name a folder for a SavedModel, which converters "
+            "take, or an .h5 file for coxlab/prednet."
+        )
     loaded = open_to_run(model, model_json, kernels, connectivity)
 
     from prednet_tf.weights.original import json_beside

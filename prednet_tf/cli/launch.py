@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from prednet_tf.cli.console import load_tensorflow, say
-from prednet_tf.cli.options import dtype_policy, open_model, summarize
+from prednet_tf.cli.options import check_exist, dtype_policy, open_model, summarize
 from prednet_tf.data import Split
 from prednet_tf.errors import InputError
 from prednet_tf.network.presets import preset_settings
@@ -38,6 +38,7 @@ def launch(
     fresh = None if "from" in origin else preset_settings(preset or "kitti", **overrides)
     if "cycle_epochs" in flags["recipe"] and plan.schedule != "cosine":
         raise InputError("--cycle-epochs has no effect on a rate that drops. Add --schedule cosine.")
+    check_exist(Path(origin["from"]) if fresh is None else None)
 
     load_tensorflow()
     from prednet_tf.cli.watch import open_devices, train_and_show

@@ -60,7 +60,15 @@ def given(**settings: Any) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}
 
 
+def check_exist(*paths: Path | None) -> None:
+    """So that a typing mistake does not wait for TensorFlow."""
+    for path in filter(None, paths):
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
+
+
 def open_model(path: Path, model_json: Path | None, kernels: str | None, **overrides: Any) -> "PredNetModel":
+    check_exist(path)
     load_tensorflow()
     from prednet_tf.weights.loading import load
 

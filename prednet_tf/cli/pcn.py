@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from prednet_tf.cli.console import load_tensorflow, progress_bar, say
-from prednet_tf.cli.options import Precision, count, dtype_policy, given, numbers
+from prednet_tf.cli.options import Precision, check_exist, count, dtype_policy, given, numbers
 from prednet_tf.cli.reports import folder_for_data
 from prednet_tf.cli.video import Resize, preparation_from, size_option
 from prednet_tf.errors import InputError, check_choice
@@ -89,6 +89,7 @@ def train(
         flip=flip,
         seed=seed,
     )
+    check_exist(start)
     # These come early, to refuse a mistake without waiting for the images or for TensorFlow.
     make_recipe(recipe, 1, **schedule)
     architecture, dtype = preset_architecture(preset or DEFAULT_PRESET, **shape), dtype_policy(precision)
@@ -142,6 +143,7 @@ def evaluate(
 ) -> None:
     """Score and compare classifiers: by cycle, layer by layer, and under occlusion."""
     check_choice("--split", split, ["train", "val", "test", "all"])
+    check_exist(*models, data)
     if out is None and (len(models) > 1 or models[0].is_file()):
         raise InputError("Name a folder for the report with --out.")
     usual = models[0] / ("evaluation" if split == "test" else f"evaluation-split-{split}")

@@ -17,7 +17,18 @@ from prednet_tf.cli.options import (
     count,
     open_to_run,
 )
-from prednet_tf.cli.video import Frames, Key, Range, Resize, Size, Stride, VideoPath, open_video, showing
+from prednet_tf.cli.video import (
+    Frames,
+    Key,
+    Range,
+    Resize,
+    Size,
+    Stride,
+    VideoPath,
+    check_arguments,
+    open_video,
+    showing,
+)
 
 
 def predict(
@@ -42,6 +53,7 @@ def predict(
     """Predict each frame of a video from those before it."""
     from prednet_tf.report.predictions import check_suffix, write_predictions
 
+    check_arguments(model, video, key)
     check_outputs([out], overwrite, model, model_json, video)
     check_suffix(out)
     loaded = open_to_run(model, model_json, kernels, connectivity, precision)

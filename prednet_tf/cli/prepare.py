@@ -7,7 +7,16 @@ from typer import Argument, Option
 
 from prednet_tf.cli.console import progress_bar, say, tell
 from prednet_tf.cli.options import Overwrite, count, given, numbers
-from prednet_tf.cli.video import ORIGINAL, Key, Range, Resize, Stride, preparation_from, size_option
+from prednet_tf.cli.video import (
+    ORIGINAL,
+    Key,
+    Range,
+    Resize,
+    Stride,
+    check_videos,
+    preparation_from,
+    size_option,
+)
 from prednet_tf.defaults import WINDOW
 from prednet_tf.preparation import Preparation
 
@@ -37,6 +46,7 @@ def prepare(
     """Make a data folder from your own video."""
     from prednet_tf import data
 
+    check_videos(videos, key)
     preparation = preparation_from(Preparation(grey=grey), size, resize, stride, value_range)
     options = given(split=split, window=window, seed=seed, key=key, overwrite=overwrite)
     with progress_bar() as progress:

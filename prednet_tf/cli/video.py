@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from prednet_tf.cli.console import progress_bar, say, tell
-from prednet_tf.cli.options import count, given, numbers
+from prednet_tf.cli.options import check_exist, count, given, numbers
+from prednet_tf.errors import InputError
 from prednet_tf.preparation import Preparation
 from prednet_tf.progress import Progress
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from prednet_tf.network.model import PredNetModel
 
 ORIGINAL = "original"
+_KEYED = {".npz", ".h5", ".hdf5", ".hkl"}
+_MODELS = {".h5", ".hdf5", ".keras", ".json"}
 _FAR_LARGER = 4  # times the pixels
 
 
@@ -68,6 +71,26 @@ def preparation_from(
     if size == ORIGINAL:
         changes["size"] = None
     return dataclasses.replace(base or Preparation(), **changes)
+
+
+def check_videos(paths: list[Path], key: str | None) -> None:
+    from prednet_tf.data.video.search import walk
+
+    check_exist(*paths)
+    files = (file for path in paths for file in (walk(path, _KEYED) if path.is_dir() else [path]))
+    if key is not None and not any(file.suffix.lower() in _KEYED for file in files):
+        raise InputError("--key chooses among the arrays of an .npz or HDF5 file, and no input is one.")
+
+
+def check_arguments(model: Path, video: Path, key: str | None) -> None:
+    """Refuses what can be seen to be wrong without TensorFlow."""
+    import h5py
+
+    if model.is_file() and model.suffix.lower() not in _MODELS and not h5py.is_hdf5(model):
+        raise InputError(
+            f"{model} is not a model. MODEL, a run folder or a weights file, comes before VIDEO."
+        )
+    check_videos([video], key)
 
 
 def open_video(

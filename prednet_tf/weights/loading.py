@@ -50,14 +50,15 @@ def load(
     if path.is_dir():
         if not (path / RUN_MODEL).exists():
             raise InputError(
-                f"{path} has no {RUN_MODEL}. Name a weights file, or a run that has finished an epoch."
+                f"{path} has no {RUN_MODEL}. Name a weights file, or a run that has finished an epoch. "
+                "Before that, a run's checkpoint.h5 loads."
             )
         path /= RUN_MODEL
     try:
         with _open(path) as file:
             stored = read_native(file, path) or read_original(file, path) or read_keras(file, path)
             if stored is None:
-                raise InputError(f"{path} holds no PredNet weights.")
+                raise InputError(f"{path} holds no PredNet weights. For a PCN, use `prednet pcn evaluate`.")
             settings, arrays = _resolve(stored, path, config, overrides)
     except (KeyError, IndexError, AttributeError, TypeError, zipfile.BadZipFile) as error:
         raise InputError(

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import h5py
 import pytest
 from PIL import Image
 
@@ -151,10 +152,12 @@ def test_a_mistake_is_named_and_writes_nothing(prednet, data, tmp_path, flags, m
 
 def test_a_real_process_shows_one_line_for_a_mistake(tmp_path, monkeypatch):
     monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL")
+    h5py.File(tmp_path / "x.h5", "w").close()  # so that TensorFlow is loaded first
     result = subprocess.run(
         [*COMMAND, "info", tmp_path / "x.h5"], capture_output=True, text=True, check=False
     )
-    assert (result.returncode, result.stderr) == (2, f"Error: {tmp_path / 'x.h5'} does not exist.\n")
+    assert result.returncode == 2
+    assert re.fullmatch(r"Error: .*x\.h5 holds no PredNet weights.*\n", result.stderr)
 
 
 def test_help_and_import_do_not_load_tensorflow():

@@ -173,6 +173,24 @@ def test_mistakes_are_named_and_leave_nothing(prednet, model, video, data, tmp_p
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
 
 
+def test_slips_are_refused_before_tensorflow_loads(prednet, model, video, tmp_path, monkeypatch):
+    monkeypatch.setattr("prednet_tf.cli.options.load_tensorflow", lambda: pytest.fail("It waited."))
+    monkeypatch.chdir(tmp_path)
+    for message, *arguments in [
+        ("clip.mp4 is not a model. MODEL", "predict", video, model, "--out", "a.mp4"),
+        ("typo does not exist", "predict", "typo", video, "--out", "a.mp4"),
+        ("typo.mp4 does not exist", "anomalies", model, "typo.mp4", "--out", "a"),
+        ("got 'r0'", "features", model, video, "--units", "E1,r0", "--out", "a.h5"),
+        ("does not write .onnx", "export", model, "--out", "a.onnx"),
+        ("--key chooses", "predict", model, video, "--key", "x", "--out", "a.mp4"),
+        ("--key chooses", "prepare", tmp_path, "--key", "x", "--out", "a"),
+    ]:
+        assert message in prednet(*arguments, status=2)
+    assert list(tmp_path.iterdir()) == [video]
+    np.savez("two.npz", x=FRAMES, y=FRAMES[:2])
+    assert "two.npz" in prednet("prepare", tmp_path, "--key", "x", "--out", "a")
+
+
 def test_a_video_found_in_a_folder_is_not_overwritten(prednet, model, video):
     before = video.read_bytes()
     assert "is an input" in prednet("predict", model, video.parent, "--out", video, "--overwrite", status=2)

@@ -20,6 +20,7 @@ def test_train_extend_and_compare(prednet, images, tmp_path):
     assert "recipe.cosine_epochs is 4 there" in prednet(*train, "--out", run, "--epochs", 5, status=2)
     assert "Continuing" in prednet(*train, "--out", run, "--epochs", 5, "--cosine-epochs", 4)
     assert len(history(run)) == 5
+    assert "use `prednet pcn evaluate`" in prednet("info", run, status=2)
     assert "layers 10p, 123 parameters" in prednet(
         *train, "--out", plain, "--preset", "global-small", "--layers", "5p", "--equal-plain"
     )
