@@ -53,6 +53,10 @@ def launch(
         model = fresh_model(fresh, plan.seed)
     else:
         model = fresh_model(for_channels(fresh, frames.frame_shape[-1]), plan.seed)
+    if "layer_loss_weights" in flags["model"] and model.prednet.extrap_start_time is not None:
+        raise InputError(
+            "A model that extrapolates trains on the pixels' error alone, so --loss-weights has no effect."
+        )
     plan = make_recipe(recipe, model.prednet.extrap_start_time, **cycle_of(out) | settings["recipe"])
     paths = {key: str(Path(origin[key]).absolute()) for key in ("from", "model_json") if key in origin}
     task = Prediction(model, frames, plan, origin | paths)

@@ -107,10 +107,6 @@ def train(
 
     if start is not None and preset is not None:
         raise InputError("--from and --preset both say which model to train. Give one of them.")
-    if loss_weights and extrapolate_from is not None:
-        raise InputError(
-            "--extrapolate-from trains on the pixels' error alone, so --loss-weights has no effect."
-        )
     overrides = given(
         connectivity=connectivity,
         upsampling=upsampling,

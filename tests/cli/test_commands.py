@@ -58,6 +58,8 @@ def test_train_evaluate_and_fine_tune(prednet, data, tmp_path):
 
     prednet("train", "--data", data, "--out", tuned, "--from", run, "--extrapolate-from", 10, *QUICK)
     assert load(tuned).settings == load(run).settings | {"extrap_start_time": 10}
+    again = ["--data", data, "--out", tmp_path / "again", "--from", tuned, "--loss-weights", "1,0"]
+    assert "--loss-weights has no effect" in prednet("train", *again, status=2)
     assert "5 frames forecast after 10" in prednet("evaluate", tuned, "--data", data, "--out", report)
     assert len(list((report / "prediction_plots").iterdir())) == 3
 
