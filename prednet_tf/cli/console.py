@@ -6,7 +6,7 @@ import os
 import platform
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import rich.progress
 from rich.console import Console
@@ -31,6 +31,13 @@ def tell(message: str) -> None:
     _messages.print(_printable(message))
 
 
+def tell_from_handler(message: str) -> None:
+    """For a signal handler, which may have interrupted a print, and must not fail on a closed pipe."""
+    over_the_bar = "\r\x1b[K" if _messages.is_terminal else ""
+    with suppress(OSError):
+        os.write(2, f"{over_the_bar}{message}\n".encode())
+
+
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """One bar with the time remaining, on a terminal only. It starts over for each new task."""
@@ -39,7 +46,7 @@ def progress_bar() -> Iterator[Progress]:
         rich.progress.BarColumn(),
         rich.progress.TaskProgressColumn(),
         rich.progress.TimeRemainingColumn(),
-        rich.progress.TextColumn("left"),
+        rich.progress.TextColumn("{task.fields[left]}"),
     )
     with rich.progress.Progress(
         *columns,
@@ -55,7 +62,7 @@ def progress_bar() -> Iterator[Progress]:
             if bar.tasks and (bar.tasks[0].total != total or done < bar.tasks[0].completed):
                 bar.remove_task(bar.task_ids[0])
             if not bar.tasks:
-                bar.add_task(task, total=total, completed=done)
+                bar.add_task(task, total=total, completed=done, left="left" if total else "")
             bar.update(bar.task_ids[0], description=task, completed=done)
 
         yield update

@@ -23,6 +23,7 @@ def launch(
 
         stored = replayed(config, flags["source"], preset, recipe)
     settings = {part: stored.get(part, {}) | given for part, given in flags.items()}
+    from_file = recipe is None and stored.get("recipe")
     origin, execution, recipe = settings["source"], settings["execution"], recipe or "original"
     if "data" not in origin:
         raise InputError("Name the data folder with --data.")
@@ -64,5 +65,8 @@ def launch(
         check_inputs(stored, task.config(), config)
         if out not in (config, config.parent):  # the run folder reports on its own file
             note_versions(stored, config)
-    say(f"Model: {summarize(model)}.")
+    own_model = fresh is None or "stack_sizes" in overrides
+    named = "" if own_model else f" (preset {preset or 'kitti'})"
+    say(f"Model{named}: {summarize(model)}.")
+    say(f"Recipe ({config if from_file else recipe}): {plan.describe()}.")
     train_and_show(task, out, options, devices)

@@ -122,6 +122,7 @@ def train(
     say(f"Images: {images.describe()}.")
     say(f"Classes: {', '.join(images.class_names[:20])}{', ...' * (len(images.class_names) > 20)}")
     say(f"Model: {model.architecture.describe()}.")
+    say(f"Recipe ({recipe}): {task.recipe.describe()}.")
     train_and_show(task, out, options, machines)
 
 

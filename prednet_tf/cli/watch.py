@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from prednet_tf.cli.console import progress_bar, say, tell
+from prednet_tf.cli.console import progress_bar, say, tell, tell_from_handler
 from prednet_tf.progress import Progress
 from prednet_tf.report.runs import write_loss_plot
 from prednet_tf.training.cluster import cluster_addresses
@@ -65,6 +65,7 @@ class Interruptible(Watcher):
     def interrupt(self, number: int, _frame: Any) -> None:
         self.signal = number
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a second Ctrl-C does not wait
+        tell_from_handler("Saving after this step. Ctrl-C now quits without saving.")
 
     def wants_stop(self) -> bool:
         return bool(self.signal)
@@ -81,11 +82,16 @@ class _Terminal(Interruptible):
             say(f"Continuing {self.run.path} from step {position.step}.")
         if position.history:
             write_loss_plot(self.run, position.history)
-        self.stepped(position)
+        self.progress("Compiling", 0, None)
 
     def stepped(self, position: Position) -> None:
         task = f"Epoch {len(position.history) + 1}/{self.recipe.epochs}"
         self.progress(task, position.step, self.recipe.steps)
+
+    def saved(self, position: Position) -> None:
+        say(
+            f"Saved at step {position.step:,} of {self.recipe.steps:,}, {position.seconds:.0f} s into the epoch."
+        )
 
     def finished_epoch(self, position: Position) -> None:
         row = position.history[-1]
@@ -102,5 +108,5 @@ def _diagnosis(row: dict[str, float]) -> str:
     if row.get("copy_last_loss"):
         text += f", pixels {row['pixel_loss'] / row['copy_last_loss']:.2f}x copy-last"
     if errors := level_errors(row):
-        text += f", errors {' '.join(f'{error:.2g}' for error in errors)}"
+        text += f", level errors {' '.join(f'{error:.2g}' for error in errors)}"
     return text

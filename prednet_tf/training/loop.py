@@ -191,6 +191,8 @@ class Loop:
         stop, save = self.devices.anywhere(wanted, save and self.devices.is_chief)
         if stop or save:
             self.devices.by_chief(self._checkpoint)
+        for watcher in self.watchers if save and not stop and self.devices.is_chief else ():
+            watcher.saved(self.position)
         return stop
 
     def _record_epoch(self) -> None:

@@ -28,6 +28,12 @@ class Schedule(ABC):
     def steps(self) -> int:
         return self.epochs * self.steps_per_epoch
 
+    def describe(self) -> str:
+        return (
+            f"{self.steps:,} step{'s' * (self.steps > 1)}, {self.steps_per_epoch:,} to an epoch, "
+            f"in batches of {self.batch_size}"
+        )
+
     @abstractmethod
     def rate(self, epochs_done: float) -> float:
         """The learning rate at that point of a run."""

@@ -15,6 +15,9 @@ class Watcher:
     def stepped(self, position: Position) -> None:
         """After each step."""
 
+    def saved(self, position: Position) -> None:
+        """After a checkpoint within an epoch, unless it is the one before stopping."""
+
     def finished_epoch(self, position: Position) -> None:
         """After each epoch is validated and saved."""
 

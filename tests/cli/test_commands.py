@@ -1,3 +1,4 @@
+import itertools
 import json
 import re
 import runpy
@@ -12,6 +13,7 @@ import pytest
 from PIL import Image
 
 from prednet_tf import PredNetModel, load, save
+from prednet_tf.cli.app import main
 from prednet_tf.data import Preparation, Split, write_folder
 from prednet_tf.data.folder import FILE_NAMES
 from prednet_tf.data.released import WEIGHT_FILES
@@ -32,6 +34,7 @@ def test_train_evaluate_and_fine_tune(prednet, data, tmp_path):
         "train", "--data", data, "--out", run, "--preset", "rb7", "--loss-weights", "1, 0.5", *flags
     )
     assert "my [red]run" in printed
+    assert "Model (preset rb7): 2 levels" in printed and "Recipe (original): 2 steps" in printed
     assert json.loads((run / "config.json").read_text())["execution"] == {
         "precision": "bfloat16",
         "recompute": True,
@@ -178,6 +181,21 @@ def test_a_signal_saves_first(prednet, data, tmp_path, monkeypatch, number):
     assert "Stopped and saved at step 1" in prednet(*flags, status=128 + number)
     assert "from step 1" in prednet(*flags, status=128 + number)
     assert (runs.position(tmp_path)["step"], runs.position(tmp_path)["loss_sum"]) == (2, 1)
+
+
+def test_a_log_shows_each_checkpoint_and_a_signal_at_once(data, tmp_path, monkeypatch, capfd):
+    def step(*_):
+        if next(steps) == 3:
+            signal.raise_signal(signal.SIGINT)
+            printed = capfd.readouterr()
+            assert re.findall(r"Saved at step (\d) of 18,750", printed.out) == ["1", "2"]
+            assert "Saving after this step" in printed.err
+        return 0.5
+
+    steps = itertools.count(1)
+    monkeypatch.setattr("prednet_tf.training.steps.Steps.train", step)
+    with pytest.raises(SystemExit, match="130"):
+        main(f"train --stack-sizes 3 --checkpoint-seconds 0 --data {data} --out {tmp_path}".split())
 
 
 @pytest.mark.slow
