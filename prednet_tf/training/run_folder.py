@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,7 @@ from prednet_tf.weights.loading import RUN_MODEL
 
 # The same frames may since have gained a record of their preparation.
 _MAY_CHANGE = {"recipe.epochs", "model.preparation"}
+_LISTED = 3
 
 
 class RunFolder:
@@ -68,7 +70,14 @@ class RunFolder:
             return  # that run saved nothing, so there is nothing to lose
         changed = [text for key, text in differences(old, config, IDENTITY).items() if key not in _MAY_CHANGE]
         if changed:
-            raise InputError(f"{self.path} holds another run: {'; '.join(changed)}. Choose another --out.")
+            lines = changed[:_LISTED] + [f"and {len(changed) - _LISTED} more"] * (len(changed) > _LISTED)
+            run = shlex.quote(str(self.path))
+            is_prednet = "stack_sizes" in old.get("model", {})  # a PCN has no --config
+            way = f"run `prednet train --config {run} --out {run}`" if is_prednet else "give its settings"
+            raise InputError(
+                "\n  ".join([f"{self.path} holds another run:", *lines])
+                + f"\nTo continue it, {way}. For a new run, choose another --out."
+            )
         if not self.checkpoint.exists():
             raise InputError(
                 f"{self.path} has lost its {self.checkpoint.name}, so it cannot continue. "

@@ -2,6 +2,7 @@ import itertools
 import json
 import re
 import runpy
+import shlex
 import shutil
 import signal
 import subprocess
@@ -181,6 +182,10 @@ def test_a_signal_saves_first(prednet, data, tmp_path, monkeypatch, number):
     assert "Stopped and saved at step 1" in prednet(*flags, status=128 + number)
     assert "from step 1" in prednet(*flags, status=128 + number)
     assert (runs.position(tmp_path)["step"], runs.position(tmp_path)["loss_sum"]) == (2, 1)
+    refusal = prednet(*flags, "--recipe", "plus", "--crop", 4, status=2)
+    assert refusal.count(" there and ") == 3 and re.search(r"\n  and \d more\n", refusal)
+    advice = shlex.split(re.search("`prednet (.*)`", refusal)[1])
+    assert "from step 2" in prednet(*advice, status=128 + number)
 
 
 def test_a_log_shows_each_checkpoint_and_a_signal_at_once(data, tmp_path, monkeypatch, capfd):
