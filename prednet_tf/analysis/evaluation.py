@@ -92,9 +92,13 @@ class Evaluation:
 
     def describe(self) -> str:
         return (
-            f"{self.scores['windows']} non-overlapping {self.scores['split']} windows of "
+            f"{count_windows(self.scores['windows'], self.scores['split'])} of "
             f"{self.protocol.window} frames; {self.protocol.describe()}."
         )
+
+
+def count_windows(count: int, split: str) -> str:
+    return f"1 {split} window" if count == 1 else f"{count} non-overlapping {split} windows"
 
 
 def evaluate(

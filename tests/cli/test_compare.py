@@ -40,7 +40,8 @@ def test_a_comparison_is_what_train_and_evaluate_give(prednet, data, tmp_path, m
     with monkeypatch.context() as patch:
         patch.setattr(studies._Terminal, "stepped", interrupt)
         assert "Stopped and saved at Sound, seed 1" in prednet("compare", grid, *flags, status=130)
-    assert "Wild (2 of 2 diverged)" in prednet("compare", grid, *flags)
+    printed = prednet("compare", grid, *flags)
+    assert "Runs: 4. Steps in all: 16, at 8x8" in printed and "Wild (2 of 2 diverged)" in printed
     copy_last, sound, wild = csv.DictReader((out / "grid.csv").read_text().splitlines())
     assert (sound["parameters"], sound["seeds"], wild["seeds"], wild["mse"]) == ("1068", "2", "0", "")
 
