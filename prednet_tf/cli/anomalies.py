@@ -48,7 +48,7 @@ def anomalies(
         float | None, Option(metavar="X", help="Flag scores above X. Default: this video's outliers.")
     ] = None,
     warm_up: Annotated[int, count("Frames at the start that are not scored.", least=1)] = WARM_UP,
-    top: Annotated[int, count("Events in the report.", least=1)] = 6,
+    top: Annotated[int, count("The most events in the report.", least=1)] = 6,
     frames: Frames = None,
     size: Size = None,
     resize: Resize = None,
@@ -83,7 +83,9 @@ def anomalies(
         options = given(levels=levels, threshold=threshold)
         found = find_anomalies(loaded, footage, warm_up=warm_up, keep=kept, progress=progress, **options)
         auc = write_anomalies(out, found, footage, kept, truth, top, facts, progress)
-    say(f"Flagged {found.flagged.sum():,} frames, whose scores are above {found.threshold:#.3g}.")
+    say(
+        f"Flagged {found.flagged.sum():,} of {len(footage) - warm_up:,} scored frames, as above {found.threshold:#.3g}."
+    )
     if auc:
         say("ROC AUC: {model:.3f}; frame differencing: {differencing:.3f}".format(**auc))
     say(f"Report: {out / 'report.html'}")

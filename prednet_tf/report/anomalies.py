@@ -65,6 +65,8 @@ def write_anomalies(
         }
         for event in events
     ]
+    shown = [event for event in events if found.flagged[event.peak]] or events[:1]
+    ramp = _overlay(np.full((1, 256, 1), 128, "uint8"), np.linspace(0, 1, 256)[None])
     results = {
         "frames": len(numbers),
         "flagged": int(found.flagged.sum()),
@@ -84,8 +86,9 @@ def write_anomalies(
             facts=facts,
             results=results,
             scale=scale,
-            timeline=figure_url(timeline(found, labels, top)),
-            pictures=[_png_url(picture(event.peak, large)) for event in events],
+            timeline=figure_url(timeline(found, labels, len(shown))),
+            pictures=[_png_url(picture(event.peak, large)) for event in shown],
+            ramp=_png_url(Image.fromarray(ramp)),
         )
     return auc
 

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 
 import h5py
@@ -115,8 +116,16 @@ def test_anomalies_finds_a_flash_and_keeps_names_as_text(prednet, tmp_path):
     page = (out / "report.html").read_text()
     assert "&lt;b&gt;cam" in page
     assert "<b>" not in page
+    assert "2 of 25 scored frames" in page
+    assert page.count("<figure>") == 1
+    assert re.findall(r'"better">([\d.]+)', page) == ["1.000"]
     heat = np.array(Image.fromarray(read_video(out / "heatmaps.mp4")[18, 22:-22, 128:]).convert("L"))
     np.testing.assert_array_equal(heat[8::16, 8::16] > 200, frames[18, ..., 0] > 200)
+    labels.write_text("frame\n19\n")  # the flash's end, which only differencing sees
+    prednet("anomalies", tmp_path / "m.h5", folder, "--out", out, "--labels", labels)
+    assert re.search(
+        r'<span>[\d.]+</span> for the model, beside <span class="better">', (out / "report.html").read_text()
+    )
 
 
 def test_export_goes_by_the_name(prednet, model, tmp_path):
