@@ -108,8 +108,8 @@ def dim(results: Data, arrays: Data) -> Figures:
         for place, each in enumerate(scores.values()):
             shares = 100 * np.array(each["found"]) / each["of"]
             counts.plot(place + np.linspace(-0.3, 0.3, len(shares)), shares, "k.", ms=4)
-        names = [f"{scores[key]['share']:.1%}, {name}" for key, name in arrays["labels"].items()]
-        counts.set_xticks(range(len(scores)), [name.replace(", ", "\n") for name in names], size=9)
+        names = [f"{scores[key]['share']:.1%}\n{name}" for key, name in arrays["labels"].items()]
+        counts.set_xticks(range(len(scores)), names, size=9)
         label(counts, "", f"{task.capitalize()} found (%)")
     return figures
 

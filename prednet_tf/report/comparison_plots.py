@@ -69,4 +69,6 @@ def _levels(axes: Axes, rows: Rows) -> None:
             axes.plot(np.maximum(result.errors, _LEAST_ERROR), ".-", color=f"C{number}", lw=1, alpha=0.7)
     axes.set_yscale("log")
     axes.set_ylabel("Mean error on validation")
-    tidy(axes, f"Level. Errors below {_LEAST_ERROR:g} are drawn there")
+    errors = [error for results in rows.values() for result in results for error in result.errors]
+    is_raised = any(error < _LEAST_ERROR for error in errors)
+    tidy(axes, "Level" + f". Errors below {_LEAST_ERROR:g} are drawn there" * is_raised)

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from prednet_tf.report.style import ALERT, MAIN, OTHER, tidy
+from prednet_tf.report.style import MAIN, OTHER, THIRD, tidy
 from prednet_tf.training.position import level_errors
 
 LABELS = {"mae": "MAE", "mse": "MSE", "psnr": "PSNR (dB)", "ssim": "SSIM"}
@@ -39,14 +39,14 @@ def loss_curves(history: Sequence[dict[str, float]]) -> Figure:
                 [row["epoch"] for row in rows], [row[key] for row in rows], style, ms=3, label=label, **look
             )
 
-    draw(panels[0], "loss", "Training", color=OTHER)
+    draw(panels[0], "loss", "Training", color=THIRD)
     draw(panels[0], "val_loss", "Validation", color=MAIN)
     if any(
         not math.isclose(row.get("pixel_loss", row["val_loss"]), row["val_loss"], rel_tol=1e-4)
         for row in history
     ):
         draw(panels[0], "pixel_loss", "Validation, pixels alone", "o:", color=MAIN)
-    draw(panels[0], "copy_last_loss", "Copy-last", "s--", color=ALERT)
+    draw(panels[0], "copy_last_loss", "Copy-last", "s--", color=OTHER)
     panels[0].set_ylabel("Loss")
     for level in range(levels):
         draw(panels[1], f"error_{level}", f"Level {level}")

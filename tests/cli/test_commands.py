@@ -58,7 +58,7 @@ def test_train_evaluate_and_fine_tune(prednet, data, tmp_path):
     assert "&lt;b&gt;d&lt;/b&gt;" in page and "<b>d" not in page
     assert set(re.findall(r'(?:src|href)="(\w+):', page)) == {"data"}
     with Image.open(report / "prediction_plots/plot_3.png") as strip:
-        assert strip.getpixel((70, 22)) == tuple(Split(data, "test").frames[33, 0, 0])
+        assert strip.getpixel((84, 26)) == tuple(Split(data, "test").frames[33, 0, 0])
 
     prednet("train", "--data", data, "--out", tuned, "--from", run, "--extrapolate-from", 10, *QUICK)
     assert load(tuned).settings == load(run).settings | {"extrap_start_time": 10}
