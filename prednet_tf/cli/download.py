@@ -49,7 +49,8 @@ def kitti(
             )
     for name in folder.SPLITS:
         sources = Split(out, name).sources
-        say(f"{name}: {len(sources):,} frames of {len(set(sources))} drives")
+        count = len(set(sources))
+        say(f"{name}: {len(sources):,} frames of {count} drive{'s' * (count != 1)}")
         if not sources:
             tell(f"Warning: no drive was in the {name} split; docs/data.md lists which are.")
     say(f"Data folder: {out}")

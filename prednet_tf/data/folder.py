@@ -38,7 +38,9 @@ def recordings_in(sources: Iterable[str]) -> Iterator[tuple[str, range]]:
 
 def check_free(out: Path, names: Iterable[str], overwrite: bool) -> None:
     if not overwrite and (existing := [name for name in names if (out / name).exists()]):
-        raise InputError(f"{out} already holds {existing[0]}. Pass --overwrite to replace it.")
+        raise InputError(
+            f"{out} already holds {existing[0]}. Pass overwrite=True (--overwrite) to replace it."
+        )
 
 
 @contextmanager

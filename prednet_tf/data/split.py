@@ -64,7 +64,7 @@ class Split:
             longest = max((len(frames) for _, frames in recordings_in(self.sources)), default=0)
             raise InputError(
                 f"{self.path} has no recording as long as a window of {length} frames; "
-                f"its longest has {longest}."
+                f"its longest has {longest}. Choose a shorter window (--window)."
             )
         return starts
 

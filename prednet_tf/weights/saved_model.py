@@ -67,4 +67,6 @@ def _check_free(path: Path, overwrite: bool) -> None:
     if not path.is_dir() or (found := {entry.name for entry in path.iterdir()}) - _CONTENTS:
         raise InputError(f"{path} holds something other than a SavedModel. Choose another --out.")
     if found and not overwrite:
-        raise InputError(f"{path} already holds a SavedModel. Pass --overwrite to replace it.")
+        raise InputError(
+            f"{path} already holds a SavedModel. Pass overwrite=True (--overwrite) to replace it."
+        )

@@ -17,6 +17,7 @@ _DECAYS = {"gaussian": PUBLISHED_DECAY, "sparse": 0.2}
 _CENTRE = 1
 _UNSEEN = ("astronaut", "rocket")
 _SEEDS = 5
+_LINE = "  {}: {} with feedback, {} without"
 
 
 def fields(seed: int, progress: Progress) -> Outcome:
@@ -76,7 +77,7 @@ def end_stopping(seed: int, progress: Progress) -> Outcome:
     seeds = list(range(seed, seed + _SEEDS))
     published = {"with_feedback": 28, "without_feedback": 5}
     results: dict[str, Any] = {"lengths": LENGTHS, "seeds": seeds, "units": 32, "published": published}
-    summary = [f"End-stopped units of 32, with and without feedback, over {_SEEDS} seeds:"]
+    summary = [f"End-stopped units of 32, over {_SEEDS} seeds:"]
     for index, (key, (label, make, settings)) in enumerate(conditions.items()):
         runs: dict[str, list[dict[str, Any]]] = {name: [] for name in published}
         for each in seeds:
@@ -88,6 +89,6 @@ def end_stopping(seed: int, progress: Progress) -> Outcome:
             name: {part: [run[part] for run in runs[name]] for part in runs[name][0]} for name in runs
         }
         counts = [results[key][name]["end_stopped"] for name in runs]
-        summary.append(f"  {label}: " + " and ".join(f"{min(each)} to {max(each)}" for each in counts))
-    summary.append("  The paper, on its photographs: 28 and 5")
+        summary.append(_LINE.format(label, *(f"{min(each)} to {max(each)}" for each in counts)))
+    summary.append(_LINE.format("The paper, on its photographs", *published.values()))
     return Outcome(results, {"labels": {key: label for key, (label, *_) in conditions.items()}}, summary)

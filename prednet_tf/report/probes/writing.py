@@ -37,7 +37,7 @@ def table(outcome: Outcome) -> str:
         if measure not in finding.measures:
             return ""
         mean, _, sem, count = summarize(finding.measures[measure])
-        return f"{mean:z.3f}" + f" +- {sem:.3f}" * (count > 1) + f" ({count})" if count else "undefined"
+        return f"{mean:z.3f}" + f" ± {sem:.3f}" * (count > 1) + f" ({count})" if count else "undefined"
 
     findings = outcome.findings
     measures = dict.fromkeys(name for finding in findings.values() for name in finding.measures)
@@ -45,5 +45,5 @@ def table(outcome: Outcome) -> str:
     rows += [[measure, *(cell(finding, measure) for finding in findings.values())] for measure in measures]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["   ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in rows]
-    heading = f"Mean +- standard error (number of {outcome.protocol['sample']})"
+    heading = f"Mean ± standard error (number of {outcome.protocol['sample']})"
     return "\n".join([heading, *map(str.rstrip, lines)])
