@@ -5,6 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
@@ -25,7 +26,7 @@ from prednet_tf.cli import (
     probe,
     train,
 )
-from prednet_tf.cli.console import prefer_onednn, tell
+from prednet_tf.cli.console import prefer_onednn, say, tell
 from prednet_tf.errors import InputError
 
 app = typer.Typer(
@@ -54,6 +55,24 @@ for command in (
 app.add_typer(download.app, name="download")
 app.add_typer(pcn.app, name="pcn")
 app.add_typer(classical.app, name="classical")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"prednet_tf {version('prednet_tf')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    pass
 
 
 class _Teller(logging.Handler):

@@ -20,7 +20,7 @@ _EXPERIMENTS = {
     "rao-ballard": (
         "rao_ballard",
         "fields",
-        "Receptive fields learned from photographs, and reconstructions.",
+        "Receptive fields learned from photographs.",
     ),
     "end-stopping": ("rao_ballard", "end_stopping", "Length tuning, with and without feedback."),
     "dim": ("components", "bars_and_squares", "Divisive input modulation on bars and squares, beside NMF."),

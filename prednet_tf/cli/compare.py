@@ -24,7 +24,9 @@ def compare(
     data: Data,
     out: Annotated[Path, Option(metavar="DIR", help="For the runs, tables and plots. Studies can share it.")],
     seeds: Annotated[int, count("Runs of each variant.", least=1)] = 3,
-    epochs: Annotated[int | None, count("This and the next six overrule the study.", least=1)] = None,
+    epochs: Annotated[
+        int | None, count("The flags from here to --window overrule the study.", least=1)
+    ] = None,
     steps_per_epoch: Annotated[int | None, count("Batches in an epoch.", least=1)] = None,
     batch_size: Annotated[int | None, count("Windows in a batch.", least=1)] = None,
     learning_rate: Annotated[float | None, Option(metavar="X", help="Adam's rate.")] = None,
@@ -38,7 +40,10 @@ def compare(
     recompute: Annotated[bool, Option("--recompute", help="Train in less memory, more slowly.")] = False,
     accumulate: Annotated[int, count("Train in less memory, by taking each batch in N pieces.", least=1)] = 1,
 ) -> None:
-    """Train and score variants over several seeds, and write a table. Continues where it stopped."""
+    """Train and score variants over several seeds.
+
+    It writes a table and plots, and continues where it stopped.
+    """
     from prednet_tf.data import Split
     from prednet_tf.data.resizing import resized
     from prednet_tf.training.cluster import cluster_addresses

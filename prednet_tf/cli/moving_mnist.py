@@ -20,7 +20,7 @@ def moving_mnist(
     seed: Annotated[int, count("Fixes the clips.")] = 0,
     overwrite: Overwrite = False,
 ) -> None:
-    """Make a data folder of digits that bounce around, from an MNIST file."""
+    """Make a data folder of bouncing digits from an MNIST file."""
     from prednet_tf.data import write_moving_mnist
 
     options = given(clips=clips, length=length, digits=digits, size=size, seed=seed, overwrite=overwrite)

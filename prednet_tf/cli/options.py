@@ -22,7 +22,9 @@ Kernels = Annotated[
     str | None,
     Option(metavar="tensorflow|theano", help="How a file's kernels are oriented, whatever it says."),
 ]
-Connectivity = Annotated[str | None, Option(metavar="lotter|rbp|hybrid", help="How the levels are wired.")]
+Connectivity = Annotated[
+    str | None, Option(metavar="lotter|rbp|hybrid", help="The wiring, for a weights file that does not tell.")
+]
 Precision = Annotated[
     str,
     Option(

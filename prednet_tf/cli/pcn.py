@@ -129,7 +129,7 @@ def train(
 @app.command()
 def evaluate(
     models: Annotated[
-        list[Path], Argument(metavar="MODEL...", help="Run folders or model files. Put the baseline first.")
+        list[Path], Argument(metavar="MODEL", help="Run folders or model files. Put the baseline first.")
     ],
     data: Images,
     out: Annotated[
@@ -142,7 +142,7 @@ def evaluate(
     batch_size: Annotated[int, count("Images in a pass.", least=1)] = 100,
     precision: Precision = "float32",
 ) -> None:
-    """Score and compare classifiers: by cycle, layer by layer, and under occlusion."""
+    """Score classifiers by cycle, by layer and under occlusion."""
     check_choice("--split", split, ["train", "val", "test", "all"])
     check_exist(*models, data)
     if out is None and (len(models) > 1 or models[0].is_file()):

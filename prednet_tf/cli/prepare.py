@@ -29,7 +29,7 @@ _LISTED = 20
 def prepare(
     videos: Annotated[
         list[Path],
-        Argument(metavar="VIDEO...", help="Videos, frame folders, GIFs, TIFFs, arrays, or folders of them."),
+        Argument(metavar="VIDEO", help="Videos, frame folders, GIFs, TIFFs, arrays, or folders of them."),
     ],
     out: Annotated[Path, Option(metavar="DIR", help="The data folder.")],
     size: Annotated[Any, size_option("Default: 128x160, or the frames' own if they are smaller.")] = None,

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
-from prednet_tf.cli.options import Connectivity, Kernels, ModelJson, given, numbers
+from prednet_tf.cli.options import Kernels, ModelJson, given, numbers
 from prednet_tf.errors import InputError
 from prednet_tf.network.presets import PRESETS
 
@@ -22,8 +22,12 @@ def train(
         Path | None, _option("Take the settings from a run's config.json. Flags overrule it.", metavar="FILE")
     ] = None,
     preset: Annotated[str | None, _option(f"{', '.join(PRESETS)}. Default: kitti.", metavar="NAME")] = None,
-    connectivity: Connectivity = None,
-    upsampling: Annotated[str | None, _option("Of the feedback.", metavar="nearest|transposed")] = None,
+    connectivity: Annotated[
+        str | None, _option("How the levels are wired.", metavar="lotter|rbp|hybrid")
+    ] = None,
+    upsampling: Annotated[
+        str | None, _option("How feedback is enlarged for the level below.", metavar="nearest|transposed")
+    ] = None,
     cell: Annotated[
         str | None,
         _option("The R units' cell: lstm, gru, reduced_gate, inception or subtractive.", metavar="NAME"),
@@ -40,12 +44,15 @@ def train(
     recipe: Annotated[
         str | None,
         _option(
-            "original (150 epochs), survey (20), or plus (8, with a cosine, clipping, flips and crops).",
+            "original (150 epochs), survey (20), or plus (8, with a cosine, clipping, flips and crops). "
+            "Default: original.",
             metavar="NAME",
         ),
     ] = None,
     epochs: Annotated[int | None, _option("Raise it to extend a run. Default: the recipe's.")] = None,
-    steps_per_epoch: Annotated[int | None, _option("Default: 500 windows' worth.")] = None,
+    steps_per_epoch: Annotated[
+        int | None, _option("Batches in an epoch. Default: 500 windows' worth.")
+    ] = None,
     seed: Annotated[
         int | None, _option("Fixes the first weights and the order of windows. Default: 0.")
     ] = None,
@@ -54,16 +61,23 @@ def train(
         int | None, _option("Feed predictions back from step T.", metavar="T")
     ] = None,
     window: Annotated[int | None, _option("Frames in a window. Default: 10, or T + 5.")] = None,
-    batch_size: Annotated[int | None, _option("Over all devices. Default: 4.")] = None,
-    learning_rate: Annotated[float | None, _option("Adam's first rate. Default: 0.001.", metavar="X")] = None,
+    batch_size: Annotated[int | None, _option("Windows in a batch, over all devices. Default: 4.")] = None,
+    learning_rate: Annotated[
+        float | None, _option("Adam's highest rate. Default: 0.001; 0.004 in the recipe plus.", metavar="X")
+    ] = None,
     drop_epoch: Annotated[int | None, _option("The rate drops after this many epochs. Default: 75.")] = None,
-    drop_factor: Annotated[float | None, _option("By this factor. Default: 0.1.", metavar="X")] = None,
-    schedule: Annotated[str | None, _option("Of the rate. Default: drop.", metavar="drop|cosine")] = None,
+    drop_factor: Annotated[
+        float | None, _option("The drop multiplies the rate by X. Default: 0.1.", metavar="X")
+    ] = None,
+    schedule: Annotated[
+        str | None,
+        _option("How the rate falls. Default: drop; cosine in the recipe plus.", metavar="drop|cosine"),
+    ] = None,
     cycle_epochs: Annotated[int | None, _option("The cosine's length. Default: the first --epochs.")] = None,
     clip_norm: Annotated[str | None, _option("The gradient's greatest norm.", metavar="X|none")] = None,
     flip: Annotated[bool | None, Option(help="Mirror half the training windows.")] = None,
     crop: Annotated[str | None, _option("Train on random squares of this side.", metavar="N|none")] = None,
-    validation_windows: Annotated[int | None, _option("Default: 100.")] = None,
+    validation_windows: Annotated[int | None, _option("Windows to validate on. Default: 100.")] = None,
     stack_sizes: Annotated[Any, numbers(int, "Channels of A at each level, the frames' first.")] = None,
     r_stack_sizes: Annotated[Any, numbers(int, "Channels of R at each level.")] = None,
     a_filt_sizes: Annotated[Any, numbers(int, "Filter sizes of A, from level 1 up.")] = None,
@@ -102,7 +116,18 @@ def train(
     model_json: ModelJson = None,
     kernels: Kernels = None,
 ) -> None:
-    """Train a model, or continue a run that was stopped."""
+    """Train a model, or continue a run that was stopped.
+
+    Most runs need only --data, --out, --preset, --recipe and --epochs.
+
+    \b
+    A small model, for a CPU:
+      prednet train --data DIR --out RUN --preset plus_small --recipe plus
+    The original's model and recipe, which are the defaults:
+      prednet train --data DIR --out RUN
+    Continue a run with its own settings:
+      prednet train --config RUN --out RUN
+    """
     from prednet_tf.cli.launch import launch
 
     if start is not None and preset is not None:

@@ -48,7 +48,9 @@ def _parse_frames(text: str) -> slice:
 VideoPath = Annotated[
     Path, Argument(metavar="VIDEO", help="A video file, a folder of frames, or an array file.")
 ]
-Size = Annotated[Any, size_option("This and the next three are by default as the model's data was prepared.")]
+Size = Annotated[
+    Any, size_option("Default, also for --resize, --stride and --range: as the model's data had.")
+]
 Resize = Annotated[
     str | None, Option(metavar="crop|fit", help="Cut off what does not fit (crop), or add bars.")
 ]

@@ -1,3 +1,4 @@
+import importlib.metadata
 import itertools
 import json
 import re
@@ -164,6 +165,12 @@ def test_a_real_process_shows_one_line_for_a_mistake(tmp_path, monkeypatch):
     )
     assert result.returncode == 2
     assert re.fullmatch(r"Error: .*x\.h5 holds no PredNet weights.*\n", result.stderr)
+
+
+def test_the_version_and_the_lists_of_commands(prednet):
+    assert prednet("--version") == f"prednet_tf {importlib.metadata.version('prednet_tf')}\n"
+    for group in ([], ["pcn"], ["classical"], ["download"]):
+        assert "..." not in prednet(*group, "--help").split("Commands:")[1]
 
 
 def test_help_and_import_do_not_load_tensorflow():
