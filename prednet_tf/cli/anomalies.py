@@ -84,7 +84,8 @@ def anomalies(
         found = find_anomalies(loaded, footage, warm_up=warm_up, keep=kept, progress=progress, **options)
         auc = write_anomalies(out, found, footage, kept, truth, top, facts, progress)
     say(
-        f"Flagged {found.flagged.sum():,} of {len(footage) - warm_up:,} scored frames, as above {found.threshold:#.3g}."
+        f"Flagged {found.flagged.sum():,} of {len(footage) - warm_up:,} scored frames. "
+        f"The threshold is {found.threshold:#.3g}."
     )
     if auc:
         say("ROC AUC: {model:.3f}; frame differencing: {differencing:.3f}".format(**auc))

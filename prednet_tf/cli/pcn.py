@@ -163,7 +163,7 @@ def evaluate(
     images.check_outside(out or usual)
     with making_folder(out or usual), progress_bar() as progress:
         results = evaluate_classifiers(loaded, images, split, samples, batch_size, progress)
-    results["data_fingerprint"] = images.fingerprint()
+    results["data_fingerprint"] = images.split(split).fingerprint()
     out = out or folder_for_data(usual, data, "results.json", partial(_same_data, results))
     facts = {
         "Model" + f" {number}" * (len(loaded) > 1): f"{name}: {model.architecture.describe()}"

@@ -89,9 +89,7 @@ class _Terminal(Interruptible):
         self.progress(task, position.step, self.recipe.steps)
 
     def saved(self, position: Position) -> None:
-        say(
-            f"Saved at step {position.step:,} of {self.recipe.steps:,}, {position.seconds:.0f} s into the epoch."
-        )
+        say(f"Saved at step {position.step:,} of {self.recipe.steps:,}.")
 
     def finished_epoch(self, position: Position) -> None:
         row = position.history[-1]
