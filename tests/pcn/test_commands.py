@@ -52,7 +52,8 @@ def test_a_model_remembers_its_size_and_classes(prednet, tmp_path):
     close(*(weights_of(pcn.load(path))["forward_1"] for path in (run, tuned)), 1e-8)
     prednet("pcn", "evaluate", run, "--data", data, "--samples", 0)
     assert "2x2x1" in (run / "evaluation/report.html").read_text()
-    other = write_pictures(tmp_path / "other", ["cat", "dog"], count=3)
+    other = write_pictures(tmp_path / "other", ["cat", "dog"])
+    Image.new("L", (6, 4), 99).save(other / "cat/0.PNG")
     for folder, name in ((data, "all/"), (other, "all-data-other/"), (data, "all/")):
         printed = prednet("pcn", "evaluate", run, "--data", folder, "--samples", 0, "--split", "all")
         assert f"evaluation-split-{name}report.html" in printed
