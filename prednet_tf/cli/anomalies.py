@@ -12,6 +12,7 @@ from prednet_tf.cli.options import (
     Model,
     ModelJson,
     Precision,
+    check_exist,
     check_outputs,
     count,
     given,
@@ -19,7 +20,19 @@ from prednet_tf.cli.options import (
     open_to_run,
     summarize,
 )
-from prednet_tf.cli.video import Frames, Key, Range, Resize, Size, Stride, VideoPath, open_video, showing
+from prednet_tf.cli.video import (
+    Frames,
+    Key,
+    Range,
+    Resize,
+    Size,
+    Stride,
+    VideoPath,
+    check_arguments,
+    describe,
+    open_video,
+    showing,
+)
 from prednet_tf.defaults import WARM_UP
 
 
@@ -35,7 +48,7 @@ def anomalies(
         float | None, Option(metavar="X", help="Flag scores above X. Default: this video's outliers.")
     ] = None,
     warm_up: Annotated[int, count("Frames at the start that are not scored.", least=1)] = WARM_UP,
-    top: Annotated[int, count("Events in the report.", least=1)] = 6,
+    top: Annotated[int, count("The most events in the report.", least=1)] = 6,
     frames: Frames = None,
     size: Size = None,
     resize: Resize = None,
@@ -51,6 +64,8 @@ def anomalies(
     from prednet_tf.report.anomalies import FILE_NAMES, write_anomalies
 
     outputs = [out / name for name in FILE_NAMES]
+    check_arguments(model, video, key)
+    check_exist(labels)
     check_outputs(outputs, True, model, model_json, video, labels)
     loaded = open_to_run(model, model_json, kernels, connectivity, precision)
     footage = open_video(video, outputs, loaded, frames, key, size, resize, stride, value_range)
@@ -62,13 +77,16 @@ def anomalies(
     truth = None if labels is None else labels_for(labels, footage, warm_up)
     facts = {
         "Model": f"{model}: {summarize(loaded)}",
-        "Video": f"{video}, at {footage.preparation.describe()}",
+        "Video": f"{video}, at {describe(footage)}",
     }
     with showing(footage) as progress, spooling(out) as kept:
         options = given(levels=levels, threshold=threshold)
         found = find_anomalies(loaded, footage, warm_up=warm_up, keep=kept, progress=progress, **options)
         auc = write_anomalies(out, found, footage, kept, truth, top, facts, progress)
-    say(f"Flagged {found.flagged.sum():,} frames, whose scores are above {found.threshold:#.3g}.")
+    say(
+        f"Flagged {found.flagged.sum():,} of {len(footage) - warm_up:,} scored frames. "
+        f"The threshold is {found.threshold:#.3g}."
+    )
     if auc:
         say("ROC AUC: {model:.3f}; frame differencing: {differencing:.3f}".format(**auc))
     say(f"Report: {out / 'report.html'}")

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from prednet_tf.cli.console import load_tensorflow, say
-from prednet_tf.cli.options import dtype_policy, open_model, summarize
+from prednet_tf.cli.options import check_exist, dtype_policy, open_model, summarize
 from prednet_tf.data import Split
 from prednet_tf.errors import InputError
 from prednet_tf.network.presets import preset_settings
@@ -23,6 +23,7 @@ def launch(
 
         stored = replayed(config, flags["source"], preset, recipe)
     settings = {part: stored.get(part, {}) | given for part, given in flags.items()}
+    from_file = recipe is None and stored.get("recipe")
     origin, execution, recipe = settings["source"], settings["execution"], recipe or "original"
     if "data" not in origin:
         raise InputError("Name the data folder with --data.")
@@ -38,6 +39,7 @@ def launch(
     fresh = None if "from" in origin else preset_settings(preset or "kitti", **overrides)
     if "cycle_epochs" in flags["recipe"] and plan.schedule != "cosine":
         raise InputError("--cycle-epochs has no effect on a rate that drops. Add --schedule cosine.")
+    check_exist(Path(origin["from"]) if fresh is None else None)
 
     load_tensorflow()
     from prednet_tf.cli.watch import open_devices, train_and_show
@@ -52,6 +54,10 @@ def launch(
         model = fresh_model(fresh, plan.seed)
     else:
         model = fresh_model(for_channels(fresh, frames.frame_shape[-1]), plan.seed)
+    if "layer_loss_weights" in flags["model"] and model.prednet.extrap_start_time is not None:
+        raise InputError(
+            "A model that extrapolates trains on the pixels' error alone, so --loss-weights has no effect."
+        )
     plan = make_recipe(recipe, model.prednet.extrap_start_time, **cycle_of(out) | settings["recipe"])
     paths = {key: str(Path(origin[key]).absolute()) for key in ("from", "model_json") if key in origin}
     task = Prediction(model, frames, plan, origin | paths)
@@ -59,5 +65,8 @@ def launch(
         check_inputs(stored, task.config(), config)
         if out not in (config, config.parent):  # the run folder reports on its own file
             note_versions(stored, config)
-    say(f"Model: {summarize(model)}.")
+    own_model = fresh is None or "stack_sizes" in overrides
+    named = "" if own_model else f" (preset {preset or 'kitti'})"
+    say(f"Model{named}: {summarize(model)}.")
+    say(f"Recipe ({config if from_file else recipe}): {plan.describe()}.")
     train_and_show(task, out, options, devices)

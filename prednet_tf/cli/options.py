@@ -22,7 +22,9 @@ Kernels = Annotated[
     str | None,
     Option(metavar="tensorflow|theano", help="How a file's kernels are oriented, whatever it says."),
 ]
-Connectivity = Annotated[str | None, Option(metavar="lotter|rbp|hybrid", help="How the levels are wired.")]
+Connectivity = Annotated[
+    str | None, Option(metavar="lotter|rbp|hybrid", help="The wiring, for a weights file that does not tell.")
+]
 Precision = Annotated[
     str,
     Option(
@@ -60,7 +62,15 @@ def given(**settings: Any) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}
 
 
+def check_exist(*paths: Path | None) -> None:
+    """So that a typing mistake does not wait for TensorFlow."""
+    for path in filter(None, paths):
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
+
+
 def open_model(path: Path, model_json: Path | None, kernels: str | None, **overrides: Any) -> "PredNetModel":
+    check_exist(path)
     load_tensorflow()
     from prednet_tf.weights.loading import load
 
@@ -91,7 +101,13 @@ def check_outputs(outputs: Sequence[Path], overwrite: bool, model: Path, *inputs
 
 def summarize(model: "PredNetModel") -> str:
     settings = model.settings
-    return (
-        f"{len(settings['stack_sizes'])} levels, {settings['connectivity']} connectivity, {settings['cell']} "
-        f"cells, {settings['upsampling']} upsampling, {model.count_params():,} parameters"
-    )
+    levels = len(settings["stack_sizes"])
+    parts = [
+        f"{levels} level{'s' * (levels > 1)}",
+        "{connectivity} connectivity, {cell} cells, {upsampling} upsampling".format(**settings),
+        settings["error_function"] != "subtractive" and f"{settings['error_function']} errors",
+        settings["cut"] and f"{settings['cut']} cut",
+        settings["motion"] and "measured motion (optical flow)",
+        f"{model.count_params():,} parameters",
+    ]
+    return ", ".join(filter(None, parts))

@@ -1,17 +1,22 @@
+import importlib.metadata
+import itertools
 import json
 import re
 import runpy
+import shlex
 import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import h5py
 import pytest
 from PIL import Image
 
-from prednet_tf import load
-from prednet_tf.data import Split
+from prednet_tf import PredNetModel, load, save
+from prednet_tf.cli.app import main
+from prednet_tf.data import Preparation, Split, write_folder
 from prednet_tf.data.folder import FILE_NAMES
 from prednet_tf.data.released import WEIGHT_FILES
 from tests.helpers import REFERENCE
@@ -31,6 +36,7 @@ def test_train_evaluate_and_fine_tune(prednet, data, tmp_path):
         "train", "--data", data, "--out", run, "--preset", "rb7", "--loss-weights", "1, 0.5", *flags
     )
     assert "my [red]run" in printed
+    assert "Model (preset rb7): 2 levels" in printed and "Recipe (original): 2 steps" in printed
     assert json.loads((run / "config.json").read_text())["execution"] == {
         "precision": "bfloat16",
         "recompute": True,
@@ -53,12 +59,35 @@ def test_train_evaluate_and_fine_tune(prednet, data, tmp_path):
     assert "&lt;b&gt;d&lt;/b&gt;" in page and "<b>d" not in page
     assert set(re.findall(r'(?:src|href)="(\w+):', page)) == {"data"}
     with Image.open(report / "prediction_plots/plot_3.png") as strip:
-        assert strip.getpixel((70, 22)) == tuple(Split(data, "test").frames[33, 0, 0])
+        assert strip.getpixel((84, 26)) == tuple(Split(data, "test").frames[33, 0, 0])
 
     prednet("train", "--data", data, "--out", tuned, "--from", run, "--extrapolate-from", 10, *QUICK)
     assert load(tuned).settings == load(run).settings | {"extrap_start_time": 10}
+    again = ["--data", data, "--out", tmp_path / "again", "--from", tuned, "--loss-weights", "1,0"]
+    assert "--loss-weights has no effect" in prednet("train", *again, status=2)
     assert "5 frames forecast after 10" in prednet("evaluate", tuned, "--data", data, "--out", report)
     assert len(list((report / "prediction_plots").iterdir())) == 3
+
+
+def test_a_report_on_other_data_replaces_none(prednet, data, tmp_path):
+    save(PredNetModel.from_settings(stack_sizes=(3,)), tmp_path / "run/model.h5")
+    for name, frames in (("a", slice(0, 10)), ("b", slice(33, 43))):
+        recording = "one", Split(data, "test").frames[frames]
+        write_folder(tmp_path / name / "other", {"test": [recording]}, (8, 12, 3))
+
+    def folder(scored):
+        printed = prednet("evaluate", tmp_path / "run", "--data", scored)
+        return Path(printed.split("Report: ")[1].strip()).parent.name
+
+    assert folder(data) == "evaluation"
+    scores = json.loads((first := tmp_path / "run/evaluation/scores.json").read_text())
+    assert scores.pop("data") == str(data)
+    del scores["data_fingerprint"]
+    first.write_text(json.dumps(scores))  # as earlier releases wrote it
+    assert folder(tmp_path / "a/other") == "evaluation-data-other"
+    assert folder(tmp_path / "b/other") == "evaluation-data-other-2"
+    assert json.loads(first.read_text()) == scores
+    assert folder(shutil.copytree(data, tmp_path / "moved")) == "evaluation"
 
 
 def test_the_originals_files_are_scored_and_described(prednet, data, tmp_path):
@@ -68,6 +97,15 @@ def test_the_originals_files_are_scored_and_described(prednet, data, tmp_path):
     # Level 1 makes A from 3 channels and Ahat from 5, and has four gates over 5 + 6 + 10.
     count = 3 * (9 * 3 + 1) + 3 * (9 * 5 + 1) + 4 * 5 * (9 * 21 + 1)
     assert re.search(rf"1 +1/2 +3 +5 +R0\(t\) +E1\(t-1\), E2\(t-1\) +0.4 +{count:,}", printed)
+
+
+def test_a_description_names_what_sets_a_model_apart(prednet, tmp_path):
+    model = PredNetModel.from_preset("plus_small", cut="feedback", error_function="divisive")
+    model.preparation = Preparation((8, 12), stride=2)
+    save(model, tmp_path / "m.h5")
+    printed = prednet("info", tmp_path / "m.h5")
+    assert "upsampling, divisive errors, feedback cut, measured motion" in printed
+    assert "preparation: 8x12 (crop), stride 2" in printed
 
 
 def test_downloads(prednet, data, server, tmp_path):
@@ -121,10 +159,18 @@ def test_a_mistake_is_named_and_writes_nothing(prednet, data, tmp_path, flags, m
 
 def test_a_real_process_shows_one_line_for_a_mistake(tmp_path, monkeypatch):
     monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL")
+    h5py.File(tmp_path / "x.h5", "w").close()  # so that TensorFlow is loaded first
     result = subprocess.run(
         [*COMMAND, "info", tmp_path / "x.h5"], capture_output=True, text=True, check=False
     )
-    assert (result.returncode, result.stderr) == (2, f"Error: {tmp_path / 'x.h5'} does not exist.\n")
+    assert result.returncode == 2
+    assert re.fullmatch(r"Error: .*x\.h5 holds no PredNet weights.*\n", result.stderr)
+
+
+def test_the_version_and_the_lists_of_commands(prednet):
+    assert prednet("--version") == f"prednet_tf {importlib.metadata.version('prednet_tf')}\n"
+    for group in ([], ["pcn"], ["classical"], ["download"]):
+        assert "..." not in prednet(*group, "--help").split("Commands:")[1]
 
 
 def test_help_and_import_do_not_load_tensorflow():
@@ -143,6 +189,25 @@ def test_a_signal_saves_first(prednet, data, tmp_path, monkeypatch, number):
     assert "Stopped and saved at step 1" in prednet(*flags, status=128 + number)
     assert "from step 1" in prednet(*flags, status=128 + number)
     assert (runs.position(tmp_path)["step"], runs.position(tmp_path)["loss_sum"]) == (2, 1)
+    refusal = prednet(*flags, "--recipe", "plus", "--crop", 4, status=2)
+    assert refusal.count(" there and ") == 3 and re.search(r"\n  and \d more\n", refusal)
+    advice = shlex.split(re.search("`prednet (.*)`", refusal)[1])
+    assert "from step 2" in prednet(*advice, status=128 + number)
+
+
+def test_a_log_shows_each_checkpoint_and_a_signal_at_once(data, tmp_path, monkeypatch, capfd):
+    def step(*_):
+        if next(steps) == 3:
+            signal.raise_signal(signal.SIGINT)
+            printed = capfd.readouterr()
+            assert re.findall(r"Saved at step (\d) of 18,750", printed.out) == ["1", "2"]
+            assert "Saving after this step" in printed.err
+        return 0.5
+
+    steps = itertools.count(1)
+    monkeypatch.setattr("prednet_tf.training.steps.Steps.train", step)
+    with pytest.raises(SystemExit, match="130"):
+        main(f"train --stack-sizes 3 --checkpoint-seconds 0 --data {data} --out {tmp_path}".split())
 
 
 @pytest.mark.slow

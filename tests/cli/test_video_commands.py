@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 
 import h5py
@@ -75,6 +76,15 @@ def test_predictions_side_by_side(name, prednet, model, video, expected, tmp_pat
         assert np.abs(shown - frames).mean() < 0.03
 
 
+def test_large_frames_are_named_with_the_remedy(prednet, model, tmp_path):
+    np.save(video := tmp_path / "large.npy", np.zeros((1, 256, 320, 3), "uint8"))
+    command = ["predict", model, video, "--out", tmp_path / "a.npy", "--overwrite"]
+    printed = prednet(*command)
+    assert "at 256x320, their own size" in printed
+    assert "4 times the pixels" in printed and "--size 128x160" in printed
+    assert "Warning" not in prednet(*command, "--size", "original")
+
+
 def test_features(prednet, model, video, expected, tmp_path):
     prednet("features", model, video, "--units", "R0, E1,R0", "--out", tmp_path / "a.h5")
     prednet("features", model, video, "--units", "A1", "--out", tmp_path / "b.h5", "--pool", "max")
@@ -106,8 +116,16 @@ def test_anomalies_finds_a_flash_and_keeps_names_as_text(prednet, tmp_path):
     page = (out / "report.html").read_text()
     assert "&lt;b&gt;cam" in page
     assert "<b>" not in page
+    assert "2 of 25 scored frames" in page
+    assert page.count("<figure>") == 1
+    assert re.findall(r'"better">([\d.]+)', page) == ["1.000"]
     heat = np.array(Image.fromarray(read_video(out / "heatmaps.mp4")[18, 22:-22, 128:]).convert("L"))
     np.testing.assert_array_equal(heat[8::16, 8::16] > 200, frames[18, ..., 0] > 200)
+    labels.write_text("frame\n19\n")  # the flash's end, which only differencing sees
+    prednet("anomalies", tmp_path / "m.h5", folder, "--out", out, "--labels", labels)
+    assert re.search(
+        r'<span>[\d.]+</span> for the model, beside <span class="better">', (out / "report.html").read_text()
+    )
 
 
 def test_export_goes_by_the_name(prednet, model, tmp_path):
@@ -162,6 +180,24 @@ def test_mistakes_are_named_and_leave_nothing(prednet, model, video, data, tmp_p
     for arguments in (["prepare", late], ["anomalies", run, late]):  # before any frame is read
         assert "scores.csv: This is a file, where a folder" in prednet(*arguments, "--out", labels, status=1)
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
+
+
+def test_slips_are_refused_before_tensorflow_loads(prednet, model, video, tmp_path, monkeypatch):
+    monkeypatch.setattr("prednet_tf.cli.options.load_tensorflow", lambda: pytest.fail("It waited."))
+    monkeypatch.chdir(tmp_path)
+    for message, *arguments in [
+        ("clip.mp4 is not a model. MODEL", "predict", video, model, "--out", "a.mp4"),
+        ("typo does not exist", "predict", "typo", video, "--out", "a.mp4"),
+        ("typo.mp4 does not exist", "anomalies", model, "typo.mp4", "--out", "a"),
+        ("got 'r0'", "features", model, video, "--units", "E1,r0", "--out", "a.h5"),
+        ("does not write .onnx", "export", model, "--out", "a.onnx"),
+        ("--key chooses", "predict", model, video, "--key", "x", "--out", "a.mp4"),
+        ("--key chooses", "prepare", tmp_path, "--key", "x", "--out", "a"),
+    ]:
+        assert message in prednet(*arguments, status=2)
+    assert list(tmp_path.iterdir()) == [video]
+    np.savez("two.npz", x=FRAMES, y=FRAMES[:2])
+    assert "two.npz" in prednet("prepare", tmp_path, "--key", "x", "--out", "a")
 
 
 def test_a_video_found_in_a_folder_is_not_overwritten(prednet, model, video):

@@ -20,6 +20,7 @@ def test_train_extend_and_compare(prednet, images, tmp_path):
     assert "recipe.cosine_epochs is 4 there" in prednet(*train, "--out", run, "--epochs", 5, status=2)
     assert "Continuing" in prednet(*train, "--out", run, "--epochs", 5, "--cosine-epochs", 4)
     assert len(history(run)) == 5
+    assert "use `prednet pcn evaluate`" in prednet("info", run, status=2)
     assert "layers 10p, 123 parameters" in prednet(
         *train, "--out", plain, "--preset", "global-small", "--layers", "5p", "--equal-plain"
     )
@@ -51,6 +52,11 @@ def test_a_model_remembers_its_size_and_classes(prednet, tmp_path):
     close(*(weights_of(pcn.load(path))["forward_1"] for path in (run, tuned)), 1e-8)
     prednet("pcn", "evaluate", run, "--data", data, "--samples", 0)
     assert "2x2x1" in (run / "evaluation/report.html").read_text()
+    other = write_pictures(tmp_path / "other", ["cat", "dog"])
+    Image.new("L", (6, 4), 99).save(other / "cat/0.PNG")
+    for folder, name in ((data, "all/"), (other, "all-data-other/"), (data, "all/")):
+        printed = prednet("pcn", "evaluate", run, "--data", folder, "--samples", 0, "--split", "all")
+        assert f"evaluation-split-{name}report.html" in printed
     (data / "cat").rename(data / "ant")
     assert "class 'cat' where" in prednet("pcn", "evaluate", run, "--data", data, status=2)
 
