@@ -69,7 +69,7 @@ test-slow: .venv/.installed-dev ## Run the tests that train for minutes
 
 # TensorFlow's banner goes to the terminal, and not into the stored outputs.
 notebooks: .venv/.installed-notebooks ## Run the notebooks, and store their outputs in them
-	$(BIN)/jupyter nbconvert --execute --inplace --KernelManager.transport=ipc --ExecutePreprocessor.record_timing=False \
+	$(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False \
 	--ExecutePreprocessor.extra_arguments=--IPKernelApp.capture_fd_output=False $(or $(ARGS),notebooks/*.ipynb)
 
 lint: .venv/.installed-dev ## Check style, types and the direction of imports
@@ -85,5 +85,5 @@ bench-growth: install ## Measure memory, start-up and streaming
 	$(BIN)/python -m benchmarks.growth $(ARGS)
 
 bench-all: install ## Time each Python call and each command, on a small and a large input
-	$(BIN)/python -m benchmarks.calls
-	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.each_call
+	$(BIN)/python -m benchmarks.each_command

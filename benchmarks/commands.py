@@ -1,68 +1,49 @@
-"""Times each command, on a small and a large input of odd sizes, in its own process."""
+"""Runs a `prednet` command, and reports how its time divides between the model's steps and all else.
 
-import struct
-from pathlib import Path
-from tempfile import TemporaryDirectory
+python -m benchmarks.commands train --data kitti_data --out runs/timing --epochs 2
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-import numpy as np
-from PIL import Image
-from sklearn.datasets import load_digits
+from prednet_tf.cli.console import prefer_onednn
 
-from benchmarks.video import measure, wandering
-from prednet_tf.analysis.probes import PROBES
-from prednet_tf.report.movies import write_movie
-
-CASES: dict[str, dict[str, Any]] = {
-    "Small": {"frames": 150, "size": "30x44", "steps": 5, "images": 200, "preset": "rb6"},
-    "Large": {"frames": 1500, "size": "90x122", "steps": 50, "images": 5000, "preset": "pred2"},
-}
-# In order: later ones read what earlier ones wrote.
-COMMANDS = [
-    "--help",
-    "prepare video.mp4 --out data --size {size} --split 60,10,30",
-    "moving-mnist digits/train-images-idx3-ubyte --out bouncing --clips {frames},10,10",
-    "train --data data --out run --preset {preset} --epochs 1 --steps-per-epoch {steps}",
-    "evaluate run --data data",
-    "evaluate run --data data --horizon 5",
-    "predict run video.mp4 --out out.npy",
-    "predict run video.mp4 --out out.mp4",
-    "predict run video.mp4 --out out.gif",
-    "features run video.mp4 --units R0,E1 --out out.h5",
-    "anomalies run video.mp4 --out anomalies",
-    "info run",
-    "export run --out served",
-    "compare --data data --out compared upsampling --seeds 1 --epochs 1 --steps-per-epoch {steps}",
-    *(f"probe {name} run --out {name}" for name in PROBES),
-    "pcn train --data digits --out classifier --epochs 1",
-    "pcn evaluate classifier --data digits",
-]
+LAUNCH = time.perf_counter()
+calls: list[tuple[str, float, float]] = []
 
 
-def write_inputs(folder: Path, frames: int, images: int) -> None:
-    """A video, and scikit-learn's digits enlarged and repeated into MNIST's four files."""
-    write_movie(folder / "video.mp4", wandering(frames), 25)
-    digits = load_digits()
-    pictures = np.array([Image.fromarray((15 * x).astype("uint8")).resize((26, 30)) for x in digits.images])
-    (folder / "digits").mkdir()
-    for part, count in (("train", images), ("t10k", images // 5)):
-        for name, array in (("images-idx3", pictures), ("labels-idx1", digits.target.astype("uint8"))):
-            array = array.take(range(count), axis=0, mode="wrap")
-            header = struct.pack(f">{array.ndim + 1}I", 0x800 + array.ndim, *array.shape)
-            (folder / f"digits/{part}-{name}-ubyte").write_bytes(header + array.tobytes())
+def timed(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any) -> Any:
+        began = time.perf_counter() - LAUNCH
+        result = method(*args)
+        calls.append((name, began, time.perf_counter() - LAUNCH))
+        return result
+
+    return call
 
 
 def main() -> None:
-    with TemporaryDirectory() as scratch:
-        folders = {size: Path(scratch, size) for size in CASES}
-        for size, case in CASES.items():
-            folders[size].mkdir()
-            write_inputs(folders[size], case["frames"], case["images"])
-        print("| Command |", " | ".join(CASES), "|\n|---|---|---|")
-        for command in COMMANDS:
-            lines = {size: f"-m prednet_tf {command.format(**case)}".split() for size, case in CASES.items()}
-            cells = (f"{measure(lines[size], folders[size])[0]:.1f} s" for size in CASES)
-            print(f"| `{command}` |", " | ".join(cells), "|", flush=True)
+    prefer_onednn()
+    from benchmarks.growth import peak_gigabytes
+    from prednet_tf.cli import app
+    from prednet_tf.network.clip_model import ClipModel
+    from prednet_tf.training.steps import Steps
+
+    for owner, name in ((Steps, "train"), (Steps, "validate"), (ClipModel, "predict_on_batch")):
+        setattr(owner, name, timed(name, getattr(owner, name)))
+    with suppress(SystemExit):
+        app.main(sys.argv[1:])
+    total, first = time.perf_counter() - LAUNCH, calls[0][1]
+    print(
+        f"First step began {first:.1f} s after launch and ended at {calls[0][2]:.1f} s; {total:.1f} s in all."
+    )
+    for name in dict.fromkeys(name for name, _, _ in calls):
+        inside = sum(end - start for each, start, end in calls if each == name)
+        print(f"{name}: {inside:.1f} s, {inside / (total - first):.1%} of the time from the first step on.")
+    print(f"Peak memory: {peak_gigabytes():.2f} GB.")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,12 @@ PARTIAL_PREFIX = ".partial-"
 
 def as_path(path: PathLike) -> Path:
     """With `~` as the home folder, which would otherwise become a folder of that name."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path's own refuses a file named ~draft.mp4
+    found = Path(os.path.expanduser(path))  # noqa: PTH111 - Path's own refuses a file named ~draft.mp4
+    return found.absolute() if means_home(found) else found  # Path drops the dot of ./~, which is not home
+
+
+def means_home(path: Path) -> bool:
+    return os.path.expanduser(path) != str(path)  # noqa: PTH111
 
 
 @contextmanager

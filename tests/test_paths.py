@@ -34,6 +34,15 @@ def test_where_the_shell_leaves_it(home):
     assert (home / "data/X_train.hkl").exists()
 
 
+def test_a_folder_that_really_has_that_name_is_not_home(home, tmp_path):
+    with pytest.raises(SystemExit, match="0"):
+        main(["prepare", "~/clip.npy", "--out", "./~/first"])
+    prepare("~/clip.npy", "./~/second")
+    kept = (tmp_path / "work/~").rename(tmp_path / "kept")
+    assert sorted(path.name for path in kept.iterdir()) == ["first", "second"]
+    assert [path.name for path in home.iterdir()] == ["clip.npy"]
+
+
 def test_a_name_may_still_start_with_it(home):
     np.save("~draft.npy", FRAMES)
     assert len(Video("~draft.npy")) == 40

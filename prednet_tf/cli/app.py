@@ -84,7 +84,12 @@ class _Teller(logging.Handler):
 
 def _with_home(argument: str) -> str:
     """The shell leaves `~` as it is in `--out=~/runs`, and within quotes."""
-    return re.sub(r"^(--[\w-]+=)?~(?=/)", lambda match: f"{match[1] or ''}{Path.home()}", argument)
+    flag, _, path = argument.partition("=") if argument.startswith("--") else ("", "", argument)
+    if not re.match(r"(\./+)*~", path):
+        return argument
+    from prednet_tf.files import as_path, means_home  # h5py would slow --help
+
+    return f"{flag}{'=' * bool(flag)}{as_path(path)}" if means_home(Path(path)) else argument
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

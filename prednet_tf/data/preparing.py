@@ -116,7 +116,8 @@ def prepare(
         splits: dict[str, list[Recording]] = {name: [] for name in SPLITS}
         for piece in pieces:
             splits[piece.split].append((names[piece.recording], frames(piece)))
-        earlier, *others = {source.applied for source in taken}
+        steps = (source.applied for source in taken)
+        earlier, *others = {step and Preparation(stride=step.stride, range=step.range) for step in steps}
         record = preparation.after(earlier) if earlier and not others else preparation
         write_folder(out, splits, (height, width, channels), dtype, overwrite, record)
     too_short = [source for source in found if source.length < least]

@@ -16,7 +16,8 @@ class CheckedModel(keras.Model):
         raise NotImplementedError
 
     def make_train_function(self, force: bool = False) -> Any:
-        if _is_tensorflow() and self.optimizer and not self.optimizer.built and self.trainable_weights:
+        is_whole = self.trainable_weights and all(layer.built for layer in self.layers)
+        if _is_tensorflow() and is_whole and self.optimizer and not self.optimizer.built:
             # TensorFlow traces a step twice if the first trace makes variables.
             with self.distribute_strategy.scope():
                 self.optimizer.build(self.trainable_weights)

@@ -51,7 +51,8 @@ class ClipModel(CheckedModel):
         def run(data: Any) -> Any:
             clips = tree.flatten(data)[0]
             self.check(clips, scored)  # the graph cannot see the true shape
-            check_frames(clips[:, -1], self.prednet.pixel_max)  # first frames are often blank
+            for end in (0, -1):  # either end may be blank
+                check_frames(clips[:, end], self.prednet.pixel_max)
             if self.run_eagerly or self.prednet.unroll:
                 return step([data])
             if scored:  # in one form, `fit` and `train_on_batch` share a graph

@@ -202,7 +202,7 @@ class PredNet(keras.layers.Layer):
         frame = ops.convert_to_tensor(frame)
         check_shape(frame.shape, self.stack_sizes[0], ["batch"], self._channels_first)
         frame = self._inward(scale_pixels(frame))
-        weights = {name: ops.convert_to_tensor(weight) for name, weight in self.named_weights.items()}
+        weights = {name: weight.value for name, weight in self.named_weights.items()}
         activity, state = self._graph_of_step(self.compute_dtype)(
             weights, frame, self._accept_state(state, frame)
         )
@@ -267,7 +267,9 @@ class PredNet(keras.layers.Layer):
         return shape[0], height, width
 
     def compute_mask(self, inputs: Any, previous_mask: Any) -> None:
-        if any(mask is not None for mask in tree.flatten(previous_mask)):
+        masks = [mask for mask in tree.flatten(previous_mask) if mask is not None]
+        # Only on real values, so that a stored model with a mask still opens and gives up its weights.
+        if not all(map(keras.backend.is_keras_tensor, masks)):
             raise InputError(
                 "PredNet cannot skip masked steps. Remove the mask, and pad clips at their end: "
                 "with return_sequences=True, the earlier outputs do not depend on the padding."

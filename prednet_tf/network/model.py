@@ -170,9 +170,10 @@ class PredNetModel(ClipModel):
         if not (self.keep_channels_alive and self.prednet.trainable and self.is_fresh):
             return
         sample = (tree.flatten(batch)[0] for batch in itertools.islice(batches, _BATCHES_FOR_MEAN))
-        means = [ops.mean(self.accept(clips), axis=(0, 1, 2, 3)) for clips in sample]
-        if means:
-            check_frames(means, self.prednet.pixel_max)
+        means = []
+        for clips in map(self.accept, sample):
+            check_frames(clips, self.prednet.pixel_max)
+            means.append(ops.mean(clips, axis=(0, 1, 2, 3)))
         if means and not self.prednet.motion:  # a carried frame has its brightness already
             self.prednet.named_weights["ahat_0_bias"].assign(ops.mean(ops.stack(means), axis=0))
 

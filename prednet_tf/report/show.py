@@ -78,7 +78,7 @@ def images(rows: Mapping[str, Any], columns: int | None = None, ink: bool = Fals
 def wiring(models: Mapping[str, "PredNetModel"]) -> Figure:
     """A diagram of each model's units and links, under its title."""
     levels = max(model.prednet.architecture.levels for model in models.values())
-    figure = Figure(figsize=(max(2.8 * len(models), 5), 1.05 * levels + 0.2), layout="constrained")
+    figure = Figure(figsize=(max(2.8 * len(models), 5), 1.05 * levels + 0.45), layout="constrained")
     for axes, (title, model) in zip(
         figure.subplots(1, len(models), squeeze=False)[0], models.items(), strict=True
     ):

@@ -109,6 +109,15 @@ def test_a_data_folder_prepared_again_records_both_steps(tmp_path, again, whole)
         close(list(Video(origin, split.preparation)), split.frames, 1e-6)
 
 
+def test_folders_of_other_sizes_keep_the_stride_that_they_share(tmp_path):
+    video = saved(tmp_path / "a.npy", np.save, FRAMES)
+    for side in (8, 10):
+        prepare(video, tmp_path / str(side), Preparation((side, side), stride=2), split=(1, 0, 0))
+    parts = [tmp_path / f"{side}/X_train.hkl" for side in (8, 10)]
+    prepare(parts, tmp_path / "both", Preparation((8, 8)), split=(1, 0, 0))
+    assert Split(tmp_path / "both", "train").preparation.stride == 2
+
+
 @pytest.mark.parametrize(("own_size", "size"), [(False, (128, 160)), (True, (130, 200))])
 def test_large_frames_shrink_by_default(own_size, size, tmp_path):
     np.save(tmp_path / "a.npy", drifting(30, 130, 200))

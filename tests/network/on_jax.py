@@ -21,6 +21,7 @@ def reference():
     close(model.features(expected["frames"], ["E2"])["E2"], expected["E2"])
     close(model.prednet.replace(output_mode="all")(expected["frames"]), expected["all"])
     close(model.stream().push(expected["frames"][0, 0]), expected["prediction"][0, 1])
+    close(model.prednet.step(expected["frames"][:, 0])[0], expected["prediction"][:, 0])
     model.compile(optimizer="adam")
     close([model.train_on_batch(expected["frames"]) for _ in range(5)], expected["adam_losses"])
 

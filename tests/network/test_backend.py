@@ -42,7 +42,7 @@ def test_no_convolution_misses_the_detour(monkeypatch):
     layer, classifier = PredNet((3, 2)), pcn.LocalPCN("2", cycles=1, stem=True)
 
     def run(frames):
-        return layer.step(frames), classifier(frames)
+        return layer(frames[:, None]), classifier(frames)
 
     graph = tf.function(run, autograph=False).get_concrete_function(tf.zeros((1, 8, 8, 3))).graph
     kinds = {operation.type for operation in graph.get_operations()}

@@ -240,7 +240,17 @@ def test_the_originals_attributes_and_config_keys_are_taken():
     assert PredNet((3, 2), implementation=0, batch_input_shape=[None, 10, 3, 8, 8]).nb_layers == 2
 
 
-@pytest.mark.parametrize("clips", [CLIPS, keras.Input(CLIPS.shape[1:])], ids=["eager", "symbolic"])
-def test_a_mask_is_refused_rather_than_ignored(clips):
-    with pytest.raises(InputError, match="cannot skip masked steps"):
-        make(stack_sizes=(3,))(keras.layers.Masking()(clips))
+def test_a_mask_is_refused_rather_than_ignored_but_its_model_opens(tmp_path):
+    layer, inputs = make(stack_sizes=(3,)), keras.Input(CLIPS.shape[1:])
+    keras.Model(inputs, layer(keras.layers.Masking()(inputs))).save(tmp_path / "masked.keras")
+    model = keras.models.load_model(tmp_path / "masked.keras")
+    close(model.layers[-1](CLIPS), layer(CLIPS))
+    for call in (model, model.predict_on_batch):
+        with pytest.raises(InputError, match="cannot skip masked steps"):
+            call(CLIPS)
+
+
+def test_step_runs_within_a_graph():
+    layer = make(stack_sizes=(3, 2))
+    second = tf.function(lambda clips: layer.step(clips[:, 1], layer.step(clips[:, 0])[1])[0])
+    close(second(CLIPS), expected(layer)["Ahat0"][:, 1])

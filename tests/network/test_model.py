@@ -189,3 +189,33 @@ def test_pixels_from_minus_one_are_refused_but_noise_is_not():
 def test_a_misspelt_argument_is_named():
     with pytest.raises(InputError, match="conectivity"):
         PredNetModel.from_preset("pred2", conectivity="rbp")
+
+
+def test_a_refused_fit_leaves_the_weights_fresh():
+    model = PredNetModel.from_settings(stack_sizes=(3,))
+    model.compile("adam")
+    with pytest.raises(InputError, match="never negative"):
+        model.fit(2 * random_clips(2, 3, 8, 8, 3) - 1, verbose=0)
+    assert model.is_fresh
+
+
+@pytest.mark.parametrize("blank", [0, -1])
+def test_floats_up_to_255_are_refused_if_either_end_is_black(blank):
+    clips = 255 * random_clips(2, 3, 8, 8, 3)
+    clips[:, blank] = 0
+    with pytest.raises(InputError, match="Divide them"):
+        PredNetModel.from_settings(stack_sizes=(3,)).predict_on_batch(clips)
+
+
+def test_a_subclass_may_build_its_own_layers_at_the_first_step():
+    class Headed(PredNetModel):
+        def call(self, clips, training=False):
+            predictions = super().call(clips, training)
+            self.add_loss(keras.ops.mean(self.head(predictions)))
+            return predictions
+
+    model = Headed(PredNetModel.from_settings(stack_sizes=(3,)).prednet)
+    model.head = keras.layers.Dense(1)
+    model.compile(keras.optimizers.SGD(0.5))
+    model.train_on_batch(random_clips(2, 3, 8, 8, 3))
+    close(model.head.bias, [-0.5])

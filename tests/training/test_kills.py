@@ -53,14 +53,12 @@ def check_it_ends_as_if_undisturbed(prednet_train, flags, run, other):
     assert {path.name for path in run.iterdir()} == {path.name for path in other.iterdir()}
 
 
-@pytest.mark.parametrize(
-    ("sizes", "kills"), [([3], [1]), pytest.param([3, 2], range(50), marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize(("sizes", "kills"), [([3], 3), pytest.param([3, 2], 50, marks=pytest.mark.slow)])
 def test_a_run_killed_at_random_moments_equals_an_undisturbed_one(
     prednet_train, data, tmp_path, sizes, kills
 ):
     flags = ["--data", data, "--stack-sizes", sizes, *FLAGS]
-    for number in kills:
+    for number in range(kills):
         kill_once(flags, tmp_path / "killed", number)
         check_files_are_whole(tmp_path / "killed", f"error_{len(sizes) - 1}")
     check_it_ends_as_if_undisturbed(prednet_train, flags, tmp_path / "killed", tmp_path / "undisturbed")
