@@ -11,6 +11,7 @@ from typing import Annotated
 
 import typer
 
+import prednet_tf
 from prednet_tf.cli import (
     anomalies,
     classical,
@@ -61,9 +62,7 @@ app.add_typer(classical.app, name="classical")
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        say(f"prednet_tf {version('prednet_tf')}")
+        say(f"prednet_tf {prednet_tf.__version__}")
         raise typer.Exit
 
 

@@ -37,11 +37,9 @@ def demo(
         with replacing(sample) as scratch:
             write_movie(scratch, map(Image.fromarray, demo_video(faults=True)[0]), rate=15)
     arguments = shlex.join(map(str, (out, sample)))
-    program = (
-        "prednet"
-        if shutil.which("prednet")
-        else shlex.quote(os.path.relpath(Path(sys.executable).with_name("prednet")))
-    )
+    beside_python = Path(sys.executable).with_name("prednet")
+    is_hidden = beside_python.exists() and not shutil.which("prednet")  # as after `make demo`
+    program = shlex.quote(os.path.relpath(beside_python)) if is_hidden else "prednet"
     say("Next, try the model on a video:")
     for command, result in (("predict", "predicted.gif"), ("anomalies", "anomalies")):
         say(f"  {program} {command} {arguments} --out {shlex.quote(str(out / result))}")
