@@ -13,9 +13,10 @@ def info(
     model: Model, model_json: ModelJson = None, kernels: Kernels = None, connectivity: Connectivity = None
 ) -> None:
     """Show a model's levels, links and parameter counts."""
+    loaded = open_to_run(model, model_json, kernels, connectivity)
+
     from prednet_tf.report.wiring import links
 
-    loaded = open_to_run(model, model_json, kernels, connectivity)
     architecture = loaded.prednet.architecture
     wired = links(architecture)
 

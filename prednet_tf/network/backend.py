@@ -9,6 +9,10 @@ import numpy as np
 from keras import ops
 
 
+def is_tensorflow() -> bool:
+    return keras.backend.backend() == "tensorflow"
+
+
 def on_cpu() -> bool:
     return keras.distribution.list_devices()[0].startswith("cpu")
 
@@ -23,7 +27,7 @@ def convolves_faster_in_3d() -> bool:
     """Without AVX-512, TensorFlow's oneDNN takes hundreds of times as long over a 2-D batch of one."""
     missing = np.show_config("dicts")["SIMD Extensions"].get("not found", [])
     lacks_avx512 = bool({"X86_V4", "AVX512_SKX"} & set(missing))
-    return lacks_avx512 and keras.backend.backend() == "tensorflow" and on_cpu() and runs_onednn()
+    return lacks_avx512 and is_tensorflow() and on_cpu() and runs_onednn()
 
 
 def runs_onednn() -> bool:
@@ -44,7 +48,7 @@ def runs_onednn() -> bool:
 
 def fori_loop(count: Any, body: Callable[[Any, Any], Any], carry: Any) -> Any:
     """`keras.ops.fori_loop` from 0, with a gradient under XLA and one iteration in memory at a time."""
-    if keras.backend.backend() != "tensorflow":
+    if not is_tensorflow():
         return ops.fori_loop(0, count, body, carry)
     import tensorflow as tf
 

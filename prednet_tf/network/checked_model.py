@@ -5,6 +5,8 @@ from typing import Any
 
 import keras
 
+from prednet_tf.network.backend import is_tensorflow
+
 StepFunction = Callable[[Iterable[Any]], Any]
 
 
@@ -17,7 +19,7 @@ class CheckedModel(keras.Model):
 
     def make_train_function(self, force: bool = False) -> Any:
         is_whole = self.trainable_weights and all(layer.built for layer in self.layers)
-        if _is_tensorflow() and is_whole and self.optimizer and not self.optimizer.built:
+        if is_tensorflow() and is_whole and self.optimizer and not self.optimizer.built:
             # TensorFlow traces a step twice if the first trace makes variables.
             with self.distribute_strategy.scope():
                 self.optimizer.build(self.trainable_weights)
@@ -33,13 +35,9 @@ class CheckedModel(keras.Model):
         if force or getattr(self, name) is None:
             make(force)
             if (
-                _is_tensorflow()
+                is_tensorflow()
                 and self.steps_per_execution == self.distribute_strategy.num_replicas_in_sync == 1
             ):
                 run = self._checked(getattr(self, name), scored=name != "predict_function")
                 setattr(self, name, lambda batches: run(next(iter(batches))))
         return getattr(self, name)
-
-
-def _is_tensorflow() -> bool:
-    return keras.backend.backend() == "tensorflow"

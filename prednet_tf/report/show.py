@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
+from prednet_tf.data.video.frames import as_depth
 from prednet_tf.errors import InputError, check_count
 from prednet_tf.report.anomalies import timeline
 from prednet_tf.report.panels import mosaic
@@ -36,7 +37,7 @@ def frames(rows: Mapping[str, Any], first: int = 0) -> Figure:
     for name, clip in _clips(rows).items():
         if clip.dtype.kind == "i":
             raise InputError(f"{name!r} must hold floats or unsigned integers; got {clip.dtype}.")
-        scaled = clip / np.iinfo(clip.dtype).max if clip.dtype.kind == "u" else clip.astype("float32")
+        scaled = as_depth(clip, "float32") if clip.dtype.kind == "u" else clip.astype("float32")
         clips[name] = (scaled if clip.shape[-1] == 3 else scaled.mean(axis=-1)).clip(0, 1)
     return _rows(clips, first, "gray")
 

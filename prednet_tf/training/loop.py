@@ -8,7 +8,6 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 
-import keras
 import numpy as np
 import tensorflow as tf
 
@@ -16,6 +15,7 @@ from prednet_tf.data.pipeline import in_groups
 from prednet_tf.data.split import Split
 from prednet_tf.errors import InputError
 from prednet_tf.files import PathLike, as_path
+from prednet_tf.network.backend import is_tensorflow
 from prednet_tf.network.model import PredNetModel
 from prednet_tf.training.board import Board
 from prednet_tf.training.checkpoint import checkpoint_bytes, hdf5_bytes, restore
@@ -69,7 +69,7 @@ class Loop:
     """Trains any `Task`. All workers run it in step, and only the chief touches the run folder."""
 
     def __init__(self, task: Task, out: Path, watcher: Watcher, options: Options, devices: Devices) -> None:
-        if keras.backend.backend() != "tensorflow":
+        if not is_tensorflow():
             raise InputError("This loop needs KERAS_BACKEND=tensorflow. On other backends, use model.fit.")
         self.task, self.recipe, self.options, self.devices = task, task.recipe, options, devices
         self.folder = RunFolder(out)
